@@ -55,7 +55,9 @@ class BatchReport:
         counts = Counter[str](pair.status for pair in self.pairs)
         counts.update({"ambiguous": len(self.ambiguous), "without a partner": len(self.leftovers)})
         parts = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
-        return f"{parts}, in {self.seconds:.1f} s."
+        warned = sum(bool(pair.warnings) for pair in self.pairs)
+        warnings = f" Check the warnings of {warned} pair(s)." if warned else ""
+        return f"{parts}, in {self.seconds:.1f} s.{warnings}"
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"

@@ -29,7 +29,10 @@ class Report:
     thermal_seconds_left_over: float = 0.0
     """How long the thermal source goes on after the visible one has ended."""
     alignment: dict[str, Any] = field(default_factory=dict)
-    """The keys of a rig, and `mapping`: off, rig, found, registered or each pair."""
+    """The keys of a rig, and `mapping`: off, rig, found, registered or each pair.
+
+    If the scene did not confirm it, `confirmed` is false and `doubts` says where and why.
+    """
     working_size: tuple[int, int] | None = None
     """The width and height at which the last frame was fused."""
     seconds: float = 0.0

@@ -25,13 +25,17 @@ _UNSEEN = 0.005
 
 
 def resolve_alignment(
-    thermal: Source, visible: Source, config: Config, say: Say = logger.info
+    thermal: Source,
+    visible: Source,
+    config: Config,
+    say: Say = logger.info,
+    doubt: Say = logger.warning,
 ) -> AlignSettings:
     """`config.align` with nothing left to find: for `Warp`, and for its own `visible_time`.
 
     A rig is used as it is. With none the pictures are checked, and what is sure is corrected.
     Pictures that are taken as registered get no homography.
-    `say` is told which it was.
+    `say` is told which it was, and `doubt` of whatever the scene did not confirm.
 
     Raises NotAlignedError if their shapes differ and no mapping is sure.
     """
@@ -45,30 +49,30 @@ def resolve_alignment(
     has_rig = pair.given.mapping.sure
     if not has_rig:
         if not plainly_registered(pair):
-            return _search(pair, say)
-        say(_as_registered(pair))
+            return _search(pair, say, doubt)
+        say(f"{_as_registered(pair)}.")
         pair.take_as_registered()
         if not wants_offset and pair.seem_out_of_step():
             measurement = pair.measure()
             if measurement.timing.sure:
-                return _registered_in_time(pair, measurement)
-            tell_of_timing(pair, measurement)
+                return _registered_in_time(pair, measurement, doubt)
+            tell_of_timing(pair, measurement, doubt)
     measurement = pair.measure() if wants_offset else pair.given
     if wants_offset:
-        tell_of_timing(pair, measurement)
+        tell_of_timing(pair, measurement, doubt)
     return pair.settle(measurement) if has_rig else pair.settle_time(measurement)
 
 
-def tell_of_timing(pair: CameraPair, measurement: Measurement) -> None:
+def tell_of_timing(pair: CameraPair, measurement: Measurement, doubt: Say = logger.warning) -> None:
     timing = measurement.timing
     if pair.given.timing.sure:
         return
     if not timing.sure:
-        logger.warning(
-            "No time offset of up to %g s is sure (confidence %.2f), so the recordings are taken "
-            "to start %s. If they do not, give --offset.",
-            *(pair.settings.max_offset, timing.confidence),
-            "as their clocks say" if pair.given.timing.offset else "together",
+        start = "as their clocks say" if pair.given.timing.offset else "together"
+        doubt(
+            f"No time offset of up to {pair.settings.max_offset:g} s is sure (confidence "
+            f"{timing.confidence:.2f}), so the recordings are taken to start {start}. If they do "
+            "not, give --offset."
         )
         return
     drift = f", and {measurement.drift * 3600:+.2f} s more each hour" if measurement.drift else ""
@@ -96,12 +100,12 @@ def is_worth_correcting(pair: CameraPair, mapping: Mapping) -> bool:
     return mapping.sure and (pair.ir.size != pair.vis.size or surely_apart)
 
 
-def _search(pair: CameraPair, say: Say) -> AlignSettings:
+def _search(pair: CameraPair, say: Say, doubt: Say) -> AlignSettings:
     measurement = pair.measure()
     mapping = measurement.mapping
     if not mapping.sure and not same_shape(*pair.sizes):
-        doubt = f"the scene gives no sure mapping (confidence {mapping.confidence:.2f})"
-        raise not_aligned(*pair.sizes, doubt)
+        reason = f"the scene gives no sure mapping (confidence {mapping.confidence:.2f})"
+        raise not_aligned(*pair.sizes, reason)
     if is_worth_correcting(pair, mapping):
         apart = distance(mapping.homography, pair.rig.homography, *pair.sizes)
         say(
@@ -109,22 +113,26 @@ def _search(pair: CameraPair, say: Say) -> AlignSettings:
             f"{mapping.confidence:.2f}). `streamfuse align` saves this as a rig, and --align off "
             "skips it."
         )
-        tell_of_timing(pair, measurement)
+        tell_of_timing(pair, measurement, doubt)
         return pair.settle(measurement)
-    say(_as_registered(pair, checked=mapping.sure))
-    return _registered_in_time(pair, measurement)
+    if mapping.sure:
+        say(f"{_as_registered(pair)}.")
+    else:
+        doubt(
+            f"{_as_registered(pair)}, though the scene does not confirm it. If they are not, see "
+            "`streamfuse align`."
+        )
+    return _registered_in_time(pair, measurement, doubt)
 
 
-def _registered_in_time(pair: CameraPair, measurement: Measurement) -> AlignSettings:
+def _registered_in_time(pair: CameraPair, measurement: Measurement, doubt: Say) -> AlignSettings:
     timing = measurement.timing
     is_offset = timing.sure and abs(timing.offset - pair.given.timing.offset) > PLAIN_OFFSET
     if not (is_offset or pair.settings.offset == "auto"):
         return pair.settle_time(pair.given)
-    tell_of_timing(pair, measurement)
+    tell_of_timing(pair, measurement, doubt)
     return pair.settle_time(measurement)
 
 
-def _as_registered(pair: CameraPair, *, checked: bool = True) -> str:
-    doubt = ", though the scene does not confirm it. If they are not, see `streamfuse align`"
-    taken = f"{name_sizes(*pair.sizes)} are taken as registered"
-    return f"{taken}." if checked or pair.is_tiny else f"{taken}{doubt}."
+def _as_registered(pair: CameraPair) -> str:
+    return f"{name_sizes(*pair.sizes)} are taken as registered"

@@ -29,7 +29,7 @@ _ALIKE = 0.5
 class Lineup:
     """Resolves the alignment before the first frame, unless `alignment` is that result already.
 
-    If `quiet`, it speaks only of the pictures that it moves.
+    If `quiet`, it speaks only of the pictures that it moves, and leaves its doubts to `describe`.
     """
 
     def __init__(
@@ -53,6 +53,7 @@ class Lineup:
         self._starts_aligned = can_look_ahead or alignment is not None
         self._sizes: tuple[Size, Size] | None = None
         self._found: dict[tuple[Size, Size], AlignSettings] = {}
+        self._doubts: list[str] = []
         self.alignment = config.align
         if self._starts_aligned:
             self.alignment = alignment or self._resolve(self.thermal, self.visible)
@@ -116,23 +117,32 @@ class Lineup:
 
     def describe(self) -> dict[str, Any]:
         """For the report: where the mapping came from, and all that a rig would hold."""
+        doubts = {"confirmed": False, "doubts": self._doubts} if self._doubts else {}
         given, used = self._config.align, self.alignment
         if given.mode == "off" or given.homography or given.points:
             mapping = "off" if given.mode == "off" else "rig"
         elif self._are_stills:
-            return {"mapping": "each pair"}
+            return {"mapping": "each pair", **doubts}
         else:
             mapping = "found" if used.homography else "registered"
         keys = used.model_dump(mode="json", exclude_defaults=True, exclude={"mode"})
-        return {"mapping": mapping, **keys, "offset": self._clock(0)}
+        return {"mapping": mapping, **doubts, **keys, "offset": self._clock(0)}
 
     def _resolve(self, thermal: Source, visible: Source, name: str | None = None) -> AlignSettings:
         notices: list[str] = []
         say = notices.append if self._quiet or self._are_stills else logger.info
-        found = resolve_alignment(thermal, visible, self._config, say)
+        prefix = f"{name}: " if name else ""
+        found = resolve_alignment(
+            thermal, visible, self._config, say, lambda text: self._doubt(prefix + text)
+        )
         for notice in notices if found.homography else ():
-            logger.info("%s", f"{name}: {notice}" if name else notice)
+            logger.info("%s", prefix + notice)
         return found
+
+    def _doubt(self, text: str) -> None:
+        self._doubts.append(text)
+        if not self._quiet:
+            logger.warning("%s", text)
 
     def _align_alone(
         self, thermal: Frame, visible: Frame, sizes: tuple[Size, Size]
@@ -144,9 +154,9 @@ class Lineup:
                 where = f"{visible.name}: " if visible.name else ""
                 raise NotAlignedError(f"{where}{error}") from None
             # Two odd shapes that come again are the same two cameras.
-            logger.warning(
-                "%s gives no sure mapping, and takes that of the last pair of its sizes.",
-                visible.name or "A pair",
+            self._doubt(
+                f"{visible.name or 'A pair'} gives no sure mapping, and takes that of the last "
+                "pair of its sizes."
             )
             return self._found[sizes]
         self._found[sizes] = found

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from streamfuse.batch import tasks
-from streamfuse.batch.plan import Entry, Outcome
-from streamfuse.batch.pools import Pool
 from streamfuse.batch.records import Record, Records
+from streamfuse.batch.report import Outcome
+from streamfuse.batch.survey import PlannedOutput
 from streamfuse.batch.worker import Reply
+from streamfuse.batch.worker_pools import WorkerPool
 from streamfuse.config.job import Config
 from streamfuse.errors import StreamfuseError
 from streamfuse.sinks.opening import VIDEO_FORMATS
@@ -23,9 +24,9 @@ _LOST = "The scheduler was lost. Run the batch again to go on from here."
 
 @dataclass
 class _Work:
-    entry: Entry
+    entry: PlannedOutput
     job: tasks.Job
-    split: tasks.Split | None = None
+    split: tasks.ChunkedPair | None = None
     chunks: dict[int, tasks.Chunk] = field(default_factory=dict)
 
 
@@ -42,10 +43,10 @@ class Dispatcher:
 
     def __init__(
         self,
-        entries: list[Entry],
+        entries: list[PlannedOutput],
         records: Records,
         config: Config,
-        pool: Pool,
+        pool: WorkerPool,
         chunk: float | None,
     ) -> None:
         self._records, self._pool = records, pool
@@ -92,7 +93,7 @@ class Dispatcher:
         outcome.warnings += [text for text in reply.warnings if text not in outcome.warnings]
         if reply.failure is not None:
             outcome.fail(reply.failure)
-        elif isinstance(reply.value, tasks.Split):
+        elif isinstance(reply.value, tasks.ChunkedPair):
             work.split = split = reply.value
             for number in reversed(range(len(split.stretches))):
                 call = tasks.fuse_chunk, work.job, split, number

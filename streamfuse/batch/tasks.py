@@ -63,7 +63,7 @@ class Finished:
 
 
 @dataclass(frozen=True)
-class Split:
+class ChunkedPair:
     """A long pair, opened and aligned once for all its chunks."""
 
     thermal: Source
@@ -83,18 +83,18 @@ class Chunk:
     problems: list[str] = field(default_factory=list)
 
 
-def begin(job: Job) -> Finished | Split:
+def begin(job: Job) -> Finished | ChunkedPair:
     """Fuse a short pair, or prepare a long one."""
     thermal, visible = open_inputs(job.ir, job.vis, job.config)
     if not isinstance(visible, ImageSource):
         warm_up = _warm_up(job.config, thermal, visible)
         if len(stretches := _stretches(job, visible, warm_up)) > 1:
             alignment = Lineup(thermal, visible, job.config).alignment
-            return Split(thermal, visible, alignment, stretches, warm_up)
+            return ChunkedPair(thermal, visible, alignment, stretches, warm_up)
     return _fuse_whole(job, thermal, visible)
 
 
-def fuse_chunk(job: Job, split: Split, number: int) -> Chunk:
+def fuse_chunk(job: Job, split: ChunkedPair, number: int) -> Chunk:
     """Takes up the chunk of an earlier run, if that was finished."""
     start, end = split.stretches[number]
     receipt = job.workplace / f"{digest(start, end, split.alignment.model_dump(mode='json'))}.json"
@@ -123,7 +123,7 @@ def fuse_chunk(job: Job, split: Split, number: int) -> Chunk:
     return chunk
 
 
-def join(job: Job, split: Split, chunks: list[Chunk]) -> Finished:
+def join(job: Job, split: ChunkedPair, chunks: list[Chunk]) -> Finished:
     from streamfuse.sinks.joined import JoinedVideo, Piece, UnlikePiecesError
 
     playback = Playback(split.visible, job.config)

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from streamfuse.batch import fuse_batch, pools, worker
+from streamfuse.batch import fuse_batch, worker, worker_pools
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.pipeline import load_config
 from tests.batch.cluster import dask_cluster, wait_for
@@ -81,7 +81,7 @@ def test_a_stopped_batch_leaves_no_output_and_no_process(tmp_path, send, status)
 
 
 def test_a_task_that_kills_every_worker_fails_alone():
-    with pools.processes(1, 1) as pool:
+    with worker_pools.processes(1, 1) as pool:
         assert "died 3 times" in pool.submit(os._exit, 1).result().failure
         assert pool.submit(abs, -2).result().value == 2
 
@@ -105,7 +105,7 @@ def test_without_dask_the_extra_is_named(tmp_path, monkeypatch):
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
     pytest.importorskip("distributed", reason="needs the cluster extra")
-    monkeypatch.setattr(pools, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(worker_pools, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"

@@ -2,12 +2,12 @@
 
 import os
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Literal
 
 from streamfuse.batch.pairs import FilePair
 from streamfuse.batch.records import Records, digest, input_state, settings_digest
+from streamfuse.batch.report import Outcome
 from streamfuse.capture.images import IMAGE_SUFFIXES
 from streamfuse.capture.names import folded
 from streamfuse.config.job import Config
@@ -17,23 +17,7 @@ from streamfuse.sinks.opening import VIDEO_FORMATS
 
 
 @dataclass
-class Outcome:
-    ir: str
-    vis: str
-    output: str
-    status: Literal["to do", "done", "up to date", "partial", "failed"] = "to do"
-    """`partial` means that the output is whole but an input was damaged."""
-    frames: int = 0
-    chunks: int = 0
-    problems: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def fail(self, problem: str) -> None:
-        self.status, self.problems = "failed", [problem]
-
-
-@dataclass
-class Entry:
+class PlannedOutput:
     pair: FilePair
     name: str
     """The output's path within its folder."""
@@ -43,7 +27,7 @@ class Entry:
 
 def name_outputs(
     pairs: list[FilePair], folder: Path, video_format: str, still_format: str
-) -> list[Entry]:
+) -> list[PlannedOutput]:
     video = _suffix(video_format, sorted(VIDEO_FORMATS), "videos")
     still = _suffix(still_format, sorted(IMAGE_SUFFIXES), "stills")
     entries = []
@@ -52,7 +36,9 @@ def name_outputs(
         fitting = IMAGE_SUFFIXES if is_still else VIDEO_FORMATS
         is_named = PurePosixPath(pair.name).suffix.lower() in fitting
         name = pair.name if is_named else pair.name + (still if is_still else video)
-        entries.append(Entry(pair, name, Outcome(str(pair.ir), str(pair.vis), str(folder / name))))
+        entries.append(
+            PlannedOutput(pair, name, Outcome(str(pair.ir), str(pair.vis), str(folder / name)))
+        )
     return entries
 
 
@@ -63,7 +49,9 @@ def _suffix(name: str, known: list[str], kind: str) -> str:
     return suffix
 
 
-def survey(entries: list[Entry], records: Records, config: Config, inputs: list[Path]) -> None:
+def survey(
+    entries: list[PlannedOutput], records: Records, config: Config, inputs: list[Path]
+) -> None:
     """Settle the outcome of each pair that needs no work, or that cannot be done."""
     settings = settings_digest(config)
     names = Counter(folded(entry.name) for entry in entries)

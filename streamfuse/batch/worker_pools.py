@@ -29,7 +29,7 @@ _CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Pool:
+class WorkerPool:
     submit: Callable[..., "Future[Reply]"]
     """Takes a task and its arguments."""
     workers: int
@@ -39,20 +39,20 @@ class Pool:
 
 
 @contextmanager
-def this_process() -> Iterator[Pool]:
+def this_process() -> Iterator[WorkerPool]:
     def submit(*call: object) -> "Future[Reply]":
         future: Future[Reply] = Future()
         future.set_result(perform(None, *call))  # type: ignore[arg-type]
         return future
 
     try:
-        yield Pool(submit, 1, 1)
+        yield WorkerPool(submit, 1, 1)
     finally:
         release_fuser()
 
 
 @contextmanager
-def processes(count: int, threads: int) -> Iterator[Pool]:
+def processes(count: int, threads: int) -> Iterator[WorkerPool]:
     """Each process is a pool of one, since a pool that loses a process fails all its tasks."""
     context = multiprocessing.get_context("spawn")
     lifeline, held_end = context.Pipe(duplex=False)
@@ -77,7 +77,7 @@ def processes(count: int, threads: int) -> Iterator[Pool]:
 
     feeders = ThreadPoolExecutor(count, thread_name_prefix="batch")
     try:
-        yield Pool(partial(feeders.submit, run), count, 2 * count)
+        yield WorkerPool(partial(feeders.submit, run), count, 2 * count)
     finally:
         held_end.close()
         feeders.shutdown(cancel_futures=True)
@@ -105,7 +105,7 @@ def _watch(lifeline: Connection) -> None:
 
 
 @contextmanager
-def cluster(address: str, threads: int) -> Iterator[Pool]:
+def cluster(address: str, threads: int) -> Iterator[WorkerPool]:
     with _dask_silenced(), _connect(address) as client:
         if not (workers := sum(client.nthreads().values())):
             logger.warning("The cluster has no workers yet. Waiting for `dask worker %s`.", address)
@@ -113,7 +113,9 @@ def cluster(address: str, threads: int) -> Iterator[Pool]:
         try:
             # The window leaves work for workers that join later.
             submit = partial(executor.submit, perform, threads)
-            yield Pool(submit, workers or 1, 64 + 4 * workers, lambda: client.status != "running")
+            yield WorkerPool(
+                submit, workers or 1, 64 + 4 * workers, lambda: client.status != "running"
+            )
         finally:
             with suppress(Exception):  # the scheduler may be gone
                 executor.shutdown(wait=False)

@@ -4,19 +4,19 @@ import json
 import logging
 import os
 import time
-from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import fields
 from itertools import chain
 from pathlib import Path
 
-from streamfuse.batch import pools
+from streamfuse.batch import worker_pools
 from streamfuse.batch.dispatch import Dispatcher
 from streamfuse.batch.listing import read_list
 from streamfuse.batch.pairs import Pairing, find_pairs
-from streamfuse.batch.plan import Entry, Outcome, name_outputs, survey
 from streamfuse.batch.records import Records
+from streamfuse.batch.report import BatchReport, Outcome
+from streamfuse.batch.survey import PlannedOutput, name_outputs, survey
 from streamfuse.batch.worker import gpu_count
 from streamfuse.capture.clips import files_at, is_pattern, is_video
 from streamfuse.capture.images import is_image
@@ -37,30 +37,6 @@ _THREADS_WORTH_HAVING = 4
 """With fewer pairs than cores, workers get up to this many threads before videos are split."""
 _FEW_STILLS = 16
 """Fewer than these are fused in about the time that a process takes to start."""
-
-
-@dataclass
-class BatchReport:
-    pairs: list[Outcome]
-    leftovers: list[str]
-    ambiguous: list[list[str]]
-    seconds: float = 0.0
-
-    @property
-    def ok(self) -> bool:
-        """No pair failed, was damaged or was ambiguous."""
-        return not (self.ambiguous or any(pair.problems for pair in self.pairs))
-
-    def summary(self) -> str:
-        counts = Counter[str](pair.status for pair in self.pairs)
-        counts.update({"ambiguous": len(self.ambiguous), "without a partner": len(self.leftovers)})
-        parts = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
-        warned = sum(bool(pair.warnings) for pair in self.pairs)
-        warnings = f" Check the warnings of {warned} pair(s)." if warned else ""
-        return f"{parts}, in {self.seconds:.1f} s.{warnings}"
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=2) + "\n"
 
 
 def fuse_batch(
@@ -178,13 +154,13 @@ def _output_folder(name: Name | None, inputs: list[Path], *folders: Name | None)
     return path
 
 
-def _report(pairing: Pairing, entries: list[Entry]) -> BatchReport:
+def _report(pairing: Pairing, entries: list[PlannedOutput]) -> BatchReport:
     ambiguous = [list(map(str, group)) for group in pairing.ambiguous]
     return BatchReport([e.outcome for e in entries], list(map(str, pairing.leftovers)), ambiguous)
 
 
 def _report_destination(
-    file: Name, entries: list[Entry], inputs: list[Path], config: Config
+    file: Name, entries: list[PlannedOutput], inputs: list[Path], config: Config
 ) -> Destination:
     if os.path.realpath(file) in (os.path.realpath(entry.outcome.output) for entry in entries):
         raise InputError(f"{file} is both an output and the report. Name another for the report.")
@@ -201,12 +177,12 @@ def _is_report(path: Path) -> bool:
 
 
 def _choose_pool(
-    pending: list[Entry], config: Config, jobs: int | None, scheduler: str | None
-) -> tuple[AbstractContextManager[pools.Pool], Config]:
+    pending: list[PlannedOutput], config: Config, jobs: int | None, scheduler: str | None
+) -> tuple[AbstractContextManager[worker_pools.WorkerPool], Config]:
     """The pool, and the config with each task's share of the cores."""
     if scheduler:
         threads = config.threads or 1  # Dask gives a task one thread
-        return pools.cluster(scheduler, threads), _for_workers(config, threads)
+        return worker_pools.cluster(scheduler, threads), _for_workers(config, threads)
     if config.device == "cuda":
         choose_device("cuda").close()  # one refusal, not one for each pair
     cores = usable_cores()
@@ -217,10 +193,10 @@ def _choose_pool(
         jobs = gpu_count(config.device) or min(by_cores, by_work)
         jobs = jobs if has_videos else min(jobs, 1 + len(pending) // _FEW_STILLS)
     if jobs == 1:
-        return pools.this_process(), _for_workers(config, config.threads)
+        return worker_pools.this_process(), _for_workers(config, config.threads)
     threads = config.threads or max(cores // jobs, 1)
     logger.info("Fusing %d pair(s) in %d processes of %d thread(s).", len(pending), jobs, threads)
-    return pools.processes(jobs, threads), _for_workers(config, threads)
+    return worker_pools.processes(jobs, threads), _for_workers(config, threads)
 
 
 def _for_workers(config: Config, threads: int | None) -> Config:

@@ -9,7 +9,7 @@ _AFTER_SCHEME = re.compile(
     re.I | re.S,
 )
 _WITHOUT_SCHEME = re.compile(r"""((?:^|[\s'"(=/])[\w.-]{2,}:)[^\s/\\]\S*@(?=[\w\[])""")
-_IN_QUERY = re.compile(
+SECRET_IN_ADDRESS = re.compile(
     r"([?&;/_]\w*(?:pass|passwd|password|passphrase|pwd|pw|token|key|auth|secret)=)[^&\s]+", re.I
 )
 
@@ -22,4 +22,4 @@ def redact(text: str) -> str:
     """
     if "@" in text:
         text = _WITHOUT_SCHEME.sub(r"\1***@", _AFTER_SCHEME.sub(r"\1***@", text))
-    return _IN_QUERY.sub(r"\1***", text)
+    return SECRET_IN_ADDRESS.sub(r"\1***", text)

@@ -30,7 +30,7 @@ class Cameras:
         config: Config,
         fail: Callable[[BaseException], None],
     ) -> None:
-        ir, vis = named_inputs(ir, vis, config)
+        self.inputs = ir, vis = named_inputs(ir, vis, config)
         thermal = visible = open_live_source(ir, config.ir, timeout=config.live.timeout)
         if not same_place(ir, vis):
             visible = open_live_source(vis, config.vis, timeout=config.live.timeout)

@@ -1,6 +1,5 @@
 """Each sink behind a queue of its own, which drops the oldest frame rather than wait."""
 
-import hashlib
 import math
 import os
 import threading
@@ -19,6 +18,7 @@ from streamfuse.pipeline.live.cameras import Cameras
 from streamfuse.sinks import Sink
 from streamfuse.sinks.publisher import PASSWORD_VARIABLE, Publisher
 from streamfuse.sinks.recorder import Recorder
+from streamfuse.sinks.recorder_name import recorder_name
 from streamfuse.sinks.screen import Controls, Screen
 from streamfuse.sinks.segments import Archive
 
@@ -142,9 +142,10 @@ def _recorders(
 ) -> Iterator[tuple[str, Outlet]]:
     if not record.folder:
         raise InputError("The folder to record into has no name. Give one, such as recordings.")
-    sources = "\n".join(feed.source.name for feed in cameras.feeds).encode(errors="replace")
-    name = record.name or f"cam-{hashlib.sha256(sources).hexdigest()[:6]}"
-    archive = _archive(Path(record.folder).expanduser(), name, record.max_size)
+    folder, names = Path(record.folder).expanduser(), [feed.source.name for feed in cameras.feeds]
+    crops = config.ir.crop, config.vis.crop
+    name = record.name or recorder_name(folder, cameras.inputs, names, crops)
+    archive = _archive(folder, name, record.max_size)
     encoding = config.output.model_copy(update={"crf": record.crf})
     streams = {"fused": cameras.visible}
     if record.raw:

@@ -2,6 +2,7 @@
 
 from numbers import Integral
 
+from streamfuse import forking
 from streamfuse.compute.device import Device
 from streamfuse.errors import InputError
 
@@ -12,6 +13,11 @@ def choose_device(name: str = "auto", threads: int | None = None) -> Device:
         raise InputError(f"There is no device {name!r}. Use auto, cpu or cuda.")
     if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
         raise InputError(f"threads is {threads!r}. Use a whole number from 1, or leave it out.")
+    with forking.loading():
+        return _open_device(name, threads)
+
+
+def _open_device(name: str, threads: int | None) -> Device:
     note = ""
     if name != "cpu":
         try:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from streamfuse import forking
 from streamfuse.compute.device import Array
 from streamfuse.config.fusion import FusionSettings, preset_settings
 from streamfuse.config.presets import DEFAULT_PRESET
@@ -38,18 +39,19 @@ def fuse(
     ends = None if ir_range is None else arrays.as_range("ir_range", ir_range)
     # The caller may change a rule between calls, so a fuser that holds one is not kept.
     make: Callable[..., Fuser] = _kept_fuser if low_rule is high_rule is None else Fuser
-    fuser = make(
-        device=device,
-        threads=threads,
-        channels=channels,
-        ir_range=ends,
-        settings=preset_settings(preset, settings).for_stills(),
-        low_rule=low_rule,
-        high_rule=high_rule,
-    )
-    with fuser.lock:
-        fuser.reset()
-        fused = fuser(ir, vis, weight=weight)
-        if make is Fuser or fused.shape[0] * fused.shape[1] > _LARGEST_KEPT:
-            fuser.close()
+    with forking.fusing():
+        fuser = make(
+            device=device,
+            threads=threads,
+            channels=channels,
+            ir_range=ends,
+            settings=preset_settings(preset, settings).for_stills(),
+            low_rule=low_rule,
+            high_rule=high_rule,
+        )
+        with fuser.lock:
+            fuser.reset()
+            fused = fuser(ir, vis, weight=weight)
+            if make is Fuser or fused.shape[0] * fused.shape[1] > _LARGEST_KEPT:
+                fuser.close()
     return fused

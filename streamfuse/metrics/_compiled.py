@@ -1,5 +1,7 @@
 """What the metrics' compiled loops are built from, in a form that Numba vectorises."""
 
+import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +10,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from streamfuse.compute.cpu.cache import keep_on_disk
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 _BLOCK = 32
@@ -19,11 +23,8 @@ _ATANH = tuple(np.float32(2 / power) for power in (1, 3, 5, 7))
 
 
 def kernel(function: Callable) -> Callable:
-    try:
-        return numba.njit(function, cache=True, **_OPTIONS)
-    except RuntimeError:
-        # Neither the install nor the user's cache folder can be written.
-        return numba.njit(function, **_OPTIONS)
+    modules = sys.modules[function.__module__], sys.modules[__name__]
+    return keep_on_disk(numba.njit(function, **_OPTIONS), *map(inspect.getsource, modules))
 
 
 step = numba.njit(forceinline=True, **_OPTIONS)

@@ -5,15 +5,14 @@ import re
 import pytest
 from llvmlite import binding
 
-from streamfuse.compute.cpu import cache
-from streamfuse.compute.cpu.source import numba_source
+from streamfuse.compute.cpu.compiling import compiled_kernel
 from streamfuse.config.presets import preset_names
 from tests.compute.kernels import preset_kernels
 
 
 def compiled(kernel):
     """Numba's library for a kernel. One loaded from the disk cache keeps its optimised IR too."""
-    return cache._load(kernel.name, numba_source(kernel)).kernel._library
+    return compiled_kernel(kernel)._library
 
 
 def assembly(kernel):

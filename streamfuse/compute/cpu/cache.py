@@ -1,107 +1,120 @@
-"""Compiling generated modules, and keeping them on disk for later runs."""
+"""Keeping compiled functions on disk for later runs.
 
-import atexit
+Numba's own cache runs whatever it reads, damaged or not, and raises when it cannot write.
+"""
+
+import errno
 import hashlib
-import importlib.util
 import logging
 import os
-import shutil
+import pickle
 import sys
-import tempfile
-import threading
-from collections.abc import Callable
-from functools import cache, lru_cache
-from importlib.resources import files
+import uuid
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
+import llvmlite
+import numba
 import platformdirs
-from numba.core import event
+from numba.core import event, serialize, sigutils
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 
-from streamfuse.compute.cpu.source import numba_source
-from streamfuse.compute.kernel import Kernel
+from streamfuse import forking
 
 log = logging.getLogger("streamfuse")
-_importing = threading.Lock()
+
+_FORMAT = 2
+_VERSIONS = _FORMAT, sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-class _Announcer(event.Listener):
-    """Says once that a compile has begun. Loading from the cache raises no such event."""
+def keep_on_disk(function: Any, *sources: str) -> Any:
+    """Gives the cache to a Numba function. `sources` is all the code that it is compiled from."""
+    function._cache = _KernelCache(function.__name__, sources)
+    return function
 
-    announced = False
+
+class _KernelCache(NullCache):
+    """One file for each signature and processor: a checksum, and then Numba's pickled result."""
+
+    def __init__(self, name: str, sources: tuple[str, ...]) -> None:
+        self._name, self._sources = name, sources
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with suppress(OSError):
+            path = _folder() / self._file_name(signature, context.codegen())
+            content = path.read_bytes()
+            checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+            if checksum == _checksum(path, pickled):
+                return CompileResult._rebuild(context, *pickle.loads(pickled))
+            _say_once(logging.INFO, f"Replacing damaged kernels in {path.parent}.")
+        _say_once(
+            logging.INFO,
+            "Compiling kernels for this processor. This happens once, in under a minute.",
+        )
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        assert not result.library.has_dynamic_globals, "it holds an address in this process"
+        pickled, place = serialize.dumps(result._reduce()), "your cache folder"
+        try:
+            place = str(_folder())
+            path = Path(place, self._file_name(signature, result.codegen))
+            _replace(path, _checksum(path, pickled) + pickled)
+        except OSError as error:
+            _say_once(
+                logging.WARNING,
+                f"Cannot keep compiled kernels in {place} ({error.strerror}), so each run "
+                "compiles them again. Set STREAMFUSE_CACHE to a folder that can be written.",
+            )
+
+    def _file_name(self, signature: Any, codegen: Any) -> str:
+        arguments = [str(each) for each in sigutils.normalize_signature(signature)[0]]
+        key = repr((_VERSIONS, codegen.magic_tuple(), arguments, self._sources))
+        return f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
+
+
+def _checksum(path: Path, pickled: bytes) -> bytes:
+    """It covers the name too, so that one kernel's file cannot pass for another's."""
+    return hashlib.sha256(path.name.encode() + pickled).digest()
+
+
+def _folder() -> Path:
+    try:
+        root = os.environ.get("STREAMFUSE_CACHE") or platformdirs.user_cache_path("streamfuse")
+    except RuntimeError:
+        raise OSError(errno.ENOENT, "this user has no home folder") from None
+    return Path(root) / "kernels"
+
+
+def _replace(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@cache
+def _say_once(level: int, message: str) -> None:
+    log.log(level, message)
+
+
+class _ForkGuard(event.Listener):
+    """Makes a fork wait while another thread holds Numba's compiler lock."""
 
     def on_start(self, event: Any) -> None:
-        if not self.announced:
-            self.announced = True
-            log.info("Compiling kernels for this processor. This happens once, in under a minute.")
+        forking.loading().acquire()
 
     def on_end(self, event: Any) -> None:
-        """Nothing more to say."""
+        with suppress(RuntimeError):  # The compile began before this module was imported.
+            forking.loading().release()
 
 
-_announcer = _Announcer()
-
-
-@lru_cache(maxsize=1024)
-def kernel_address(kernel: Kernel) -> int:
-    return _load(kernel.name, numba_source(kernel)).kernel.address
-
-
-@cache
-def load_driver() -> Callable[..., bool]:
-    return _load("driver", _package_text("driver.py")).take_strips
-
-
-@cache
-def _package_text(name: str) -> str:
-    return (files(__package__) / name).read_text(encoding="utf-8")
-
-
-@cache
-def _folder() -> Path:
-    root = os.environ.get("STREAMFUSE_CACHE") or platformdirs.user_cache_path("streamfuse")
-    folder = Path(root) / "kernels"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        log.warning(
-            f"Cannot keep compiled kernels in {folder} ({error.strerror}), so each run compiles "
-            "them again. Set STREAMFUSE_CACHE to a folder that can be written."
-        )
-        folder = Path(tempfile.mkdtemp(prefix="streamfuse-"))
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
-
-
-def _load(label: str, source: str) -> ModuleType:
-    # Numba notices changes to a module's own file only, so the name covers the intrinsics too.
-    digest = hashlib.sha256((source + _package_text("intrinsics.py")).encode()).hexdigest()
-    name = f"streamfuse_{label}_{digest[:16]}"
-    with _importing:
-        if name not in sys.modules:
-            path = _folder() / f"{name}.py"
-            _write_once(path, source.encode())
-            _import(name, path)
-        return sys.modules[name]
-
-
-def _write_once(path: Path, content: bytes) -> None:
-    if not path.exists() or path.read_bytes() != content:
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-            draft.write(content)
-        Path(draft.name).replace(path)
-
-
-def _import(name: str, path: Path) -> None:
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None
-    assert spec.loader is not None
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    try:
-        with event.install_listener("numba:compile", _announcer):
-            spec.loader.exec_module(module)
-    except BaseException:
-        del sys.modules[name]
-        raise
+event.register("numba:compiler_lock", _ForkGuard())

@@ -1,8 +1,7 @@
 """The CPU as a device."""
 
-import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
@@ -10,6 +9,7 @@ import cv2
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from streamfuse import forking
 from streamfuse.compute.cpu.workers import Workers, usable_cores
 from streamfuse.compute.cpu.workspace import CpuWorkspace
 from streamfuse.compute.device import (
@@ -32,7 +32,7 @@ class _OneBlasThread:
     """The limit is the whole process's, so the first to enter sets it and the last lifts it."""
 
     def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
+        self._lock, self._users = forking.fork_safe_lock(), 0
 
     def __enter__(self) -> None:
         with self._lock:
@@ -64,7 +64,7 @@ class CpuDevice:
         return CpuWorkspace(self._workers)
 
     def working(self) -> AbstractContextManager[object]:
-        return nullcontext()
+        return forking.fusing()
 
     def to_device(self, array: Array) -> np.ndarray:
         return on_host(array)

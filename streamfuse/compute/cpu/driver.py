@@ -1,7 +1,6 @@
 """The compiled loop that feeds rows to kernels, so that phase after phase runs without the GIL.
 
-`cache.load_driver` imports a copy of this file from the cache folder, where Numba can always
-keep its machine code. `tables.py` builds its tables.
+`compiling.load_driver` compiles it, and `tables.py` builds its tables.
 """
 
 from typing import Any
@@ -71,14 +70,13 @@ def run_strip(
                 run_row(launches[index], rows, y, work)
 
 
-# Nothing is allocated here, and counting references to the tables would make threads contend.
-@njit(
-    boolean(*(from_dtype(each)[::1] for each in TYPES), int64[::1], float64, int64, int64[:, ::1]),
-    nogil=True,
-    cache=True,
-    error_model="numpy",
-    _nrt=False,
+SIGNATURE = boolean(
+    *(from_dtype(each)[::1] for each in TYPES), int64[::1], float64, int64, int64[:, ::1]
 )
+
+
+# Nothing is allocated here, and counting references to the tables would make threads contend.
+@njit(nogil=True, error_model="numpy", _nrt=False)
 def take_strips(
     phases: np.ndarray,
     sweeps: np.ndarray,

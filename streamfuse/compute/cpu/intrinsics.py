@@ -3,7 +3,7 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import cfunc, njit, types
+from numba import njit, types
 from numba.extending import intrinsic
 
 # 2**f on 0..1, highest power first: a minimax fit with a relative error under 3e-6.
@@ -13,9 +13,8 @@ _INT = ir.IntType(32)
 _LONG = ir.IntType(64)
 
 # Reassociation lets sums be vectorised. Numba's default error model tests every divisor.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "nnan", "ninf", "nsz"}, "error_model": "numpy"}
-row_loop = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-entry_point = cfunc(types.void(types.CPointer(types.int64), types.int64), cache=True, **_OPTIONS)
+OPTIONS = {"fastmath": {"reassoc", "contract", "nnan", "ninf", "nsz"}, "error_model": "numpy"}
+row_loop = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
 
 
 @intrinsic

@@ -34,7 +34,6 @@ def {name}(width, {parameters}):
         {body}
     {after}
 
-@entry_point
 def kernel(addresses, width):
     {name}(width, {arguments})
 """

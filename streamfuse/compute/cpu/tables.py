@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfuse.compute.cpu.cache import kernel_address
+from streamfuse.compute.cpu.compiling import kernel_address
 from streamfuse.compute.cpu.phases import Phase
 from streamfuse.compute.cpu.source import Row, rows_of
 from streamfuse.compute.plan import Launch, Plane

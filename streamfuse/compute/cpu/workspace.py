@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from streamfuse.compute.cpu.buffers import Buffer, aligned_bytes, margin_of, pitch_of
-from streamfuse.compute.cpu.cache import load_driver
+from streamfuse.compute.cpu.compiling import load_driver
 from streamfuse.compute.cpu.phases import MAX_HALO, Group, Phase, confined_planes, group_phases
 from streamfuse.compute.cpu.tables import STRIP_ROWS, Place, Tables
 from streamfuse.compute.cpu.workers import Workers

@@ -13,7 +13,10 @@ from typing import Literal
 
 from streamfuse.capture.freeze import FreezeWatch
 from streamfuse.capture.host_clock import StreamClock
+from streamfuse.capture.retry import Retries
+from streamfuse.capture.shortfall import Clock, RecentCount, shortfall
 from streamfuse.capture.source import CameraLostError, DamagedSourceError, Source, checked_frame
+from streamfuse.errors import InputError
 from streamfuse.frame import Frame
 
 logger = logging.getLogger("streamfuse")
@@ -21,7 +24,13 @@ logger = logging.getLogger("streamfuse")
 State = Literal["connecting", "live", "lost", "ended"]
 Listener = Callable[[Frame], None]
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 1.0
+_STEADY_SECONDS = 1.0
+"""A connection that lasts so long has worked."""
+_GAP_SECONDS = 0.4
+"""A wait for a frame that is longer, and over three intervals, is no jitter of the network."""
+_LONGEST_GAP_COUNTED = 1.0
+"""So that one pause, as for a shutter, is over when it is over."""
+_TOLERATED_GAPS = 0.5
 _SILENCE = 0.7
 """Seconds without a frame, and at least three intervals, after which a camera counts as lost."""
 
@@ -39,10 +48,11 @@ class Playhead:
 
 
 class Feed:
-    """Hands each frame to the listeners, timed by `time.monotonic`. They must not block.
+    """Hands each frame to the listeners, timed by `clock`. They must not block.
 
-    A camera is connected anew whenever it is lost. Other sources are replayed at their own pace,
-    with their times mapped by `retime`. Any other failure goes to `fail`.
+    A camera is connected anew whenever it is lost, and rarely if it refuses after its first try.
+    Other sources are replayed at their own pace, with their times mapped by `retime`. Any other
+    failure goes to `fail`. `wait` lets seconds of `clock` pass, and says if the feed was stopped.
     """
 
     def __init__(
@@ -51,12 +61,18 @@ class Feed:
         playhead: Playhead,
         fail: Callable[[BaseException], None],
         retime: Callable[[float], float] = float,
+        *,
+        clock: Clock = time.monotonic,
+        wait: Callable[[float], bool] | None = None,
     ) -> None:
         self.source = source
         self.frames = 0
         self.reconnections = 0
         self.problem: str | None = None
         self.latest: Frame | None = None
+        self.recent_frames = RecentCount(clock)
+        self._missed = RecentCount(clock)
+        self._clock = clock
         self._playhead = playhead
         self._fail = fail
         self._retime = retime
@@ -67,6 +83,7 @@ class Feed:
         self._has_ended = False
         self._freeze = FreezeWatch()
         self._stopping = threading.Event()
+        self._wait = wait or self._stopping.wait
         self.thread = threading.Thread(target=self._run, name="live-feed", daemon=True)
 
     @property
@@ -84,7 +101,7 @@ class Feed:
     def state(self) -> State:
         if self._has_ended:
             return "ended"
-        if time.monotonic() - self._heard < max(_SILENCE, 3 * self.interval):
+        if self._clock() - self._heard < max(_SILENCE, 3 * self.interval):
             return "live"
         return "lost" if self.frames or self.problem else "connecting"
 
@@ -92,6 +109,12 @@ class Feed:
     def is_frozen(self) -> bool:
         """It is live, but keeps sending one picture."""
         return self._freeze.is_frozen and self.state == "live"
+
+    @property
+    def shortfall(self) -> str | None:
+        """It comes in fits and starts, as over a poor link or when decoding cannot keep up."""
+        missed, step = self._missed.total, f"{self.source.name} keeps stalling"
+        return shortfall(step, missed, missed + self.recent_frames.total, _TOLERATED_GAPS)
 
     @contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:
@@ -115,33 +138,40 @@ class Feed:
         self._has_ended = True
 
     def _stay_connected(self) -> None:
-        clock, pause = StreamClock(), _FIRST_PAUSE
+        host_time, retries = StreamClock(), Retries()
         told: set[str] = set()
         while not self._stopping.is_set():
-            clock.restart()
+            host_time.restart()
             try:
                 for frame in self._read():
-                    self._deliver(frame, clock(frame.time, time.monotonic()))
-                    pause = _FIRST_PAUSE if frame.time > _LONGEST_PAUSE else pause
-                problem = f"{self.source.name} ended the stream."
+                    self._deliver(frame, host_time(frame.time, self._clock()))
+                    if frame.time > _STEADY_SECONDS:
+                        retries.succeeded()
+                raise CameraLostError(f"{self.source.name} ended the stream.")
             except CameraLostError as error:
-                problem = str(error)
+                problem, pause = str(error), retries.after_loss()
+                news = f"{problem} Trying again."
+            except InputError as error:
+                if not (self.frames or self.problem):  # At the first try, the settings are wrong.
+                    raise
+                pause = retries.after_refusal()
+                wait = f"{pause:g} s" if pause < 60 else f"{pause / 60:g} minutes"
+                problem = news = f"{error} To keep the account open, the next try is after {wait}."
             if self.problem is None:
                 told.clear()
-            if problem not in told and not self._stopping.is_set():  # each cause once an outage
-                logger.warning("%s Trying again.", problem)
-                told.add(problem)
+            if news not in told and not self._stopping.is_set():  # each cause once an outage
+                logger.warning("%s", news)
+                told.add(news)
             self.problem = problem
-            self._stopping.wait(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            self._wait(pause)
 
     def _replay(self) -> None:
-        while self._playhead.origin == math.inf and not self._stopping.wait(0.01):
+        while self._playhead.origin == math.inf and not self._wait(0.01):
             pass
         period = self._playhead.period
         for lap in count() if period else (0,):
             start = self._playhead.origin + lap * (period or 0)
-            if self._stopping.wait(min(start - time.monotonic(), threading.TIMEOUT_MAX)):
+            if self._wait(min(start - self._clock(), threading.TIMEOUT_MAX)):
                 return
             try:
                 self._play(start, period or math.inf)
@@ -154,7 +184,7 @@ class Feed:
     def _play(self, start: float, length: float) -> None:
         for frame in self._read():
             moment = self._retime(frame.time)
-            if moment >= length or self._stopping.wait(start + moment - time.monotonic()):
+            if moment >= length or self._wait(start + moment - self._clock()):
                 return
             if moment >= 0:
                 self._deliver(frame, start + moment)
@@ -172,13 +202,14 @@ class Feed:
 
     def _deliver(self, frame: Frame, host_time: float) -> None:
         if self.source.is_live and self.problem is None and self.state == "lost":
-            silence = time.monotonic() - self._heard  # too short for a new connection
+            silence = self._clock() - self._heard  # too short for a new connection
             logger.warning("%s sent nothing for %.1f s, and is back.", self.source.name, silence)
         if self.problem is not None:
             logger.info("%s is %s.", self.source.name, "back" if self.frames else "connected")
             self.reconnections += self.frames > 0
             self.problem = None
         elif self.latest and self.source.is_live and host_time - self._last_time > 0.002:
+            self._count_missed(host_time - self._last_time)
             self._intervals.append(host_time - self._last_time)
             self.source.fps = 1 / self.interval
         self._last_time = host_time
@@ -187,9 +218,14 @@ class Feed:
         if self.source.is_live:
             self._watch_for_freeze(frame)
         self.frames += 1
-        self._heard = time.monotonic()
+        self.recent_frames.add()
+        self._heard = self._clock()
         for listener in self._listeners:
             listener(frame)
+
+    def _count_missed(self, gap: float) -> None:
+        if gap > max(_GAP_SECONDS, 3 * self.interval):
+            self._missed.add(int(min(gap, _LONGEST_GAP_COUNTED) / self.interval))
 
     def _watch_for_freeze(self, frame: Frame) -> None:
         was_frozen = self._freeze.is_frozen

@@ -1,6 +1,7 @@
 """Recording without end, in segments that play however the process stops."""
 
 import logging
+import math
 import os
 import time
 from contextlib import suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from streamfuse.capture.shortfall import Clock
 from streamfuse.capture.source import Source
 from streamfuse.config.streams import OutputSettings
 from streamfuse.frame import Frame
@@ -22,7 +24,9 @@ logger = logging.getLogger("streamfuse")
 
 _SYNC_SECONDS = 1.0
 _RETRY_SECONDS = 10.0
-_ROOM_TO_RESUME = 32_000_000
+_MARGIN_TO_RESUME = 0.03
+"""Of the disk's reserve, so that recording does not stop again at once."""
+_IDLE_SECONDS = 3.0
 _HEADER_AND_A_FRAGMENT = 0.6
 """Seconds of video after which both are in the file."""
 
@@ -39,6 +43,7 @@ class Recorder(Sink):
         segment_seconds: float,
         settings: OutputSettings,
         threads: int | None = None,
+        clock: Clock = time.monotonic,
     ) -> None:
         self.name = str(archive.folder) + ("" if stream == "fused" else f" ({stream})")
         self._archive = archive
@@ -48,14 +53,20 @@ class Recorder(Sink):
         self._threads = threads
         self._segment: _Segment | None = None
         self._slot = 0.0
-        self._retry_at = 0.0
+        self._clock = clock
+        self._retry_at = self._recording_until = -math.inf
+
+    @property
+    def is_recording(self) -> bool:
+        """Frames have just gone into a file that can be played."""
+        return self.problem is None and self._clock() < self._recording_until
 
     def open(self, visible: Source) -> None:
         self._source = visible
 
     def write(self, frame: Frame) -> None:
         try:
-            if self.problem is None or self._may_resume():
+            if self._segment or self._clock() >= self._retry_at:
                 self._write(frame)
         except (OSError, av.FFmpegError) as error:
             self._stop(error)
@@ -77,11 +88,14 @@ class Recorder(Sink):
             is_raw = frame.luma.dtype == np.uint16 or frame.subsampling() == (2, 1)
             lossless = self._stream == "thermal" and is_raw
             settings = self._settings.model_copy(update={"lossless": lossless})
-            path = self._archive.claim(self._stream, ".mkv" if lossless else ".mp4")
+            margin = _MARGIN_TO_RESUME if self.problem else 0
+            path = self._archive.claim(self._stream, ".mkv" if lossless else ".mp4", margin)
             segment = self._segment = _Segment(self._archive, path)
             segment.begin(frame, self._source.fps, settings, self._threads)
             self._slot = slot
         segment.write(frame)
+        if segment.is_named:
+            self._recording_until = self._clock() + max(_IDLE_SECONDS, 3 / self._source.fps)
         if self.problem and segment.is_named:
             logger.info("Recording into %s again.", self.name)
             self.problem = None
@@ -90,14 +104,6 @@ class Recorder(Sink):
         segment, self._segment = self._segment, None
         if segment:
             segment.close()
-
-    def _may_resume(self) -> bool:
-        if self._segment:
-            return True
-        if time.monotonic() < self._retry_at:
-            return False
-        self._retry_at = time.monotonic() + _RETRY_SECONDS
-        return self._archive.free_space() > _ROOM_TO_RESUME
 
     def _stop(self, error: OSError | av.FFmpegError) -> None:
         with suppress(OSError, av.FFmpegError):
@@ -111,7 +117,7 @@ class Recorder(Sink):
                 "%s %s The view goes on, and recording resumes by itself.", problem, remedy
             )
         self.problem = problem
-        self._retry_at = time.monotonic() + _RETRY_SECONDS
+        self._retry_at = self._clock() + _RETRY_SECONDS
 
 
 class _Segment:
@@ -161,6 +167,7 @@ class _Segment:
             self._synced = frame.time
             self._file.sync()
             self.is_deleted = self._file.is_deleted()
+            self._archive.check_reserve()
 
     def close(self) -> None:
         try:

@@ -2,11 +2,13 @@
 
 import errno
 import logging
+import os
 import re
 import shutil
 import tempfile
 import threading
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +18,8 @@ logger = logging.getLogger("streamfuse")
 
 _SEGMENTS_IN_A_CAP = 10
 _DAY = 86400
+_RESERVE, _RESERVE_SHARE = 1_000_000_000, 0.05
+"""Bytes left free for the system, its logs and its caches, or this share of a small disk."""
 _FINISHED = r"_\d{4}-\d\d-\d\d_\d\d-\d\d-\d\dZ(_\d+)?_(fused|thermal|visible)\.(mp4|mkv)"
 
 
@@ -48,11 +52,17 @@ class Archive:
         """So that deleting one segment never takes most of what there is."""
         return (self._max_size or float("inf")) / _SEGMENTS_IN_A_CAP
 
-    def free_space(self) -> int:
-        self._restore_folder()
-        return shutil.disk_usage(self.folder).free
+    def check_reserve(self, margin: float = 0) -> None:
+        """Raise what a full disk does, once only the reserve and a `margin` share of it is free.
 
-    def claim(self, stream: str, suffix: str) -> Path:
+        Nothing is deleted for it: another program that fills the disk must not cost recordings.
+        """
+        with suppress(FileNotFoundError):  # The recorder notices a deleted folder by its file.
+            disk = shutil.disk_usage(self.folder)
+            if disk.free < (1 + margin) * min(_RESERVE, _RESERVE_SHARE * disk.total):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def claim(self, stream: str, suffix: str, margin: float = 0) -> Path:
         """A free name for a segment that starts now. UTC neither repeats nor skips an hour."""
         start = self._stamped(time.time())
         marks = ("" if number == 1 else f"_{number}" for number in count(1))
@@ -60,6 +70,7 @@ class Archive:
         self._restore_folder()
         with self._lock:
             self._trim()
+            self.check_reserve(margin)
             path = next(path for path in paths if not path.exists())
             self._open.add(path)
         return path

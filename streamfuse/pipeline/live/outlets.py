@@ -10,6 +10,7 @@ from pathlib import Path
 
 from streamfuse.capture import Source
 from streamfuse.capture.address import Address
+from streamfuse.capture.shortfall import Clock, RecentCount, shortfall
 from streamfuse.compose.shot import Shot
 from streamfuse.config.job import Config
 from streamfuse.config.live import RecordSettings, WebSettings
@@ -27,16 +28,21 @@ _RECORDER_DEPTH = 25
 """Frames. It bridges a disk's hiccup, and is lost in a crash."""
 _DRAIN_SECONDS = 0.6
 _STUCK_SECONDS = 5.0
+_TOLERATED_DROPS = 0.1
 
 
 class Outlet:
-    def __init__(self, sink: Sink, source: Source, depth: int = _DEPTH) -> None:
+    def __init__(
+        self, sink: Sink, source: Source, depth: int = _DEPTH, clock: Clock = time.monotonic
+    ) -> None:
         self.sink = sink
         self.dropped = 0
         self.is_screen = isinstance(sink, Screen)
         self.is_on_main_thread = isinstance(sink, Screen) and sink.needs_main_thread
         self.thread: threading.Thread | None = None
         self._source = source
+        self._clock = clock
+        self._written, self._lost = RecentCount(clock), RecentCount(clock)
         self._queue: deque[Shot] = deque(maxlen=1 if self.is_screen else depth)
         self._news = threading.Condition()
         self._deadline: float | None = None
@@ -46,13 +52,28 @@ class Outlet:
     @property
     def problem(self) -> str | None:
         """A sink that hangs, as on a dead network disk, cannot say so itself."""
-        is_stuck = time.monotonic() - self._busy_since > _STUCK_SECONDS
+        is_stuck = self._clock() - self._busy_since > _STUCK_SECONDS
         stuck = f"Writing to {self.sink.name} hangs, and its frames are lost."
         return self.sink.problem or (stuck if is_stuck else None)
 
+    @property
+    def shortfall(self) -> str | None:
+        """It has not failed, but is not doing its job. A screen is meant to skip frames."""
+        if self.is_screen:
+            return None
+        step = f"Writing to {self.sink.name} is too slow"
+        lost, written = self._lost.total, self._written.total
+        # One that writes nothing at all hangs, which is a `problem`.
+        dropping = shortfall(step, lost, lost + written, _TOLERATED_DROPS) if written else None
+        if isinstance(self.sink, Recorder) and not self.sink.is_recording:
+            return dropping or f"Nothing is being recorded in {self.sink.name}."
+        return dropping
+
     def offer(self, shot: Shot) -> None:
         with self._news:
-            self.dropped += len(self._queue) == self._queue.maxlen
+            is_full = len(self._queue) == self._queue.maxlen
+            self.dropped += is_full
+            self._lost.add(is_full)
             self._queue.append(shot)
             self._news.notify()
 
@@ -81,12 +102,13 @@ class Outlet:
 
     def serve(self) -> None:
         while shot := self._take():
-            self._busy_since = time.monotonic()
+            self._busy_since = self._clock()
             if isinstance(self.sink, Screen):
                 self.sink.show(shot)
             else:
                 self.sink.write(shot.output)
             self._busy_since = math.inf
+            self._written.add()
 
     def close(self) -> None:
         self.sink.close(finished=self._is_finished)
@@ -95,13 +117,13 @@ class Outlet:
         """Let `serve` write what it can in a moment, and return."""
         with self._news:
             if self._deadline is None:
-                self._deadline, self._is_finished = time.monotonic() + _DRAIN_SECONDS, finished
+                self._deadline, self._is_finished = self._clock() + _DRAIN_SECONDS, finished
             self._news.notify()
 
     def _take(self) -> Shot | None:
         with self._news:
             self._news.wait_for(lambda: self._queue or self._deadline)
-            is_over = self._deadline and (not self._queue or time.monotonic() > self._deadline)
+            is_over = self._deadline and (not self._queue or self._clock() > self._deadline)
             return None if is_over else self._queue.popleft()
 
 

@@ -4,14 +4,20 @@ import time
 from typing import Any
 
 from streamfuse.capture.feed import Feed
+from streamfuse.capture.shortfall import shortfall
 from streamfuse.pipeline.live.session import Session
+
+_TOLERATED_DROPS = 0.25
 
 
 def status_of(session: Session) -> dict[str, Any]:
     feeds, outlets = session.cameras.feeds, session.outlets
     is_stuck = time.monotonic() - session.shown_at > max(3, 3 * session.cameras.visible.interval)
     causes = [session.director.problem, "No picture is being made." if is_stuck else None]
-    causes += [feed.problem for feed in feeds] + [each.problem for each in outlets.values()]
+    due, shown = session.cameras.visible.recent_frames.total, session.tally.recent_frames.total
+    causes += [shortfall("Fusion is too slow", due - shown, due, _TOLERATED_DROPS)]
+    of_sinks = {kind: outlet.problem or outlet.shortfall for kind, outlet in outlets.items()}
+    causes += [*(feed.problem or feed.shortfall for feed in feeds), *of_sinks.values()]
     problems = [*(f"{notice}." for notice in session.notices), *filter(None, causes)]
     return {
         "healthy": not problems,
@@ -22,7 +28,7 @@ def status_of(session: Session) -> dict[str, Any]:
         **session.tally.figures(),
         "cameras": {role: _describe(feed) for role, feed in session.cameras.roles.items()},
         "sinks": {
-            kind: {"up": outlet.problem is None, "dropped": outlet.dropped}
+            kind: {"up": of_sinks[kind] is None, "dropped": outlet.dropped}
             for kind, outlet in outlets.items()
         },
         "balance": session.fusing.balance,

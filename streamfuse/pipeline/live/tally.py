@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
+from streamfuse.capture.shortfall import Clock, RecentCount
 from streamfuse.compose.shot import Shot
 from streamfuse.frame import Frame
 from streamfuse.pipeline.live.pairing import Moment
@@ -32,7 +33,9 @@ class LiveReport(Report):
 
 
 class Tally:
-    def __init__(self, report: LiveReport) -> None:
+    def __init__(self, report: LiveReport, clock: Clock = time.monotonic) -> None:
+        self.recent_frames = RecentCount(clock)
+        self._clock = clock
         self._report = report
         self._shown: deque[float] = deque(maxlen=_RECENT_FRAMES)
         self._recent: dict[str, deque[float]] = {
@@ -44,8 +47,9 @@ class Tally:
         """`taken` is when work on the moment began."""
         if not (moment.visible or moment.thermal):
             return
-        now, report = time.monotonic(), self._report
+        now, report = self._clock(), self._report
         self._shown.append(now)
+        self.recent_frames.add()
         report.frames += 1
         report.frames_not_fused += bool(shot.notices)
         report.frames_without_thermal += moment.thermal is None
@@ -59,7 +63,7 @@ class Tally:
 
     def figures(self) -> dict[str, float | None]:
         """The rate, and the 95th percentiles of the latest frames."""
-        since = time.monotonic() - _RATE_SECONDS
+        since = self._clock() - _RATE_SECONDS
         shown = [moment for moment in tuple(self._shown) if moment > since]
         figures: dict[str, float | None] = {"fps": len(shown) / _RATE_SECONDS}
         for name, recent in self._recent.items():

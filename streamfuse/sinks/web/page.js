@@ -83,7 +83,8 @@ async function followStatus() {
     try {
       if (!document.hidden) showStatus(await (await request("status")).json());
     } catch {
-      // The picture's own mark tells of a lost connection.
+      // The picture's own mark tells of a lost connection. Old news of a recording is not kept.
+      if (status) status.sinks = {};
     }
     await sleep(1000);
   }

@@ -2,6 +2,7 @@ import os
 import signal
 from pathlib import Path
 from shutil import which
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings
@@ -16,6 +17,19 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = Path(os.environ.get("STREAMFUSE_SHARED", Path(__file__).parents[2] / "shared"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_state(tmp_path_factory):
+    os.environ["STREAMFUSE_STATE"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path_factory, monkeypatch):
+    """What one test's operator chooses is not restored in the next."""
+    folder = tmp_path_factory.getbasetemp() / "state" / uuid4().hex
+    monkeypatch.setenv("STREAMFUSE_STATE", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")

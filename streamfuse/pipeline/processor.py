@@ -1,6 +1,7 @@
 """One pair in, one output frame out: prepare, fuse, compose."""
 
 import logging
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,38 @@ from streamfuse.config.align import AlignSettings
 from streamfuse.config.job import Config
 from streamfuse.frame import Frame
 from streamfuse.fusion.fuser import Fuser
+from streamfuse.limits import MAX_HALVINGS
 from streamfuse.pipeline.pairing import FramePair
 from streamfuse.pipeline.preparation import Preparation, Prepared
 from streamfuse.pipeline.report import Report
 
 logger = logging.getLogger("streamfuse")
 
+_WARM_UP_SIDE = 128
+
 
 def make_fuser(config: Config) -> Fuser:
     return Fuser(
         config.preset, device=config.device, threads=config.threads, settings=config.fusion
     )
+
+
+def warm_up(fuser: Fuser) -> None:
+    """Compile whatever a run may come to need, by fusing each kind of frame in small.
+
+    Kernels depend on the halvings, on which planes a frame has and on being warm, but not on size.
+    """
+    luma = np.zeros((_WARM_UP_SIDE, _WARM_UP_SIDE), np.uint8)
+    chromas = cycle([[np.zeros(halved(luma.shape), np.uint8)] * 2, [luma] * 2, None])
+    for halvings in range(MAX_HALVINGS + 1):
+        thermal = np.zeros(halved(luma.shape, halvings), np.uint8)
+        for weight, chroma in zip(
+            (None, np.ones(thermal.shape, np.float32)), chromas, strict=False
+        ):
+            for _ in ("cold", "warm"):
+                fuser.fuse_planes(thermal, luma, weight, chroma=chroma)
+            fuser.without_thermal(luma, chroma=chroma)
+            fuser.reset()
 
 
 class Processor:

@@ -25,7 +25,7 @@ class Encoder:
     """Adds a stream shaped like `first` to a container. Later frames are fitted to it.
 
     Lossy video is what every browser plays: H.264, 4:2:0, limited range and even sides.
-    A `live` stream is x264's. It holds no frame back, and has a keyframe each second at any rate.
+    A `live` stream holds no frame back, and has a keyframe each second at any rate.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class Encoder:
         is_ffv1 = settings.lossless and container.format.name == "matroska"
         if is_ffv1:
             self._stream = container.add_stream("ffv1", rate, {"level": "3"}, time_base=TICK)
-        elif not live and (options := nvenc.nvenc_options(settings, self._size, on_gpu=on_gpu)):
+        elif options := nvenc.nvenc_options(settings, self._size, on_gpu=on_gpu):
             self._stream = container.add_stream(nvenc.CODEC, rate, options, time_base=TICK)
         else:
             quality = {"qp": "0"} if settings.lossless else {"crf": str(settings.crf)}

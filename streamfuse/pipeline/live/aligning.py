@@ -21,6 +21,7 @@ from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.pipeline.alignment.measuring import CameraPair
 from streamfuse.pipeline.alignment.resolve import is_worth_correcting, plainly_registered
 from streamfuse.pipeline.live.cameras import Cameras
+from streamfuse.pipeline.live.preferences import MAPPING_KEYS, Preferences
 
 logger = logging.getLogger("streamfuse")
 
@@ -38,8 +39,9 @@ class Aligning:
     sizes: tuple[Size, Size] | None = None
     """Of the latest thermal and visible pictures, after cropping."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, preferences: Preferences) -> None:
         self._config = config
+        self._preferences = preferences
         self.settings = self._saved = self._before_nudges = align = config.align
         is_given = align.homography or align.points
         self.origin = "off" if align.mode == "off" else "rig" if is_given else "searching"
@@ -64,8 +66,8 @@ class Aligning:
                 continue
             try:
                 self._look(cameras, seconds, stopping)
-            except Exception:  # No try may end the run. Fusion itself tells of unfit settings.
-                logger.debug("A search for the alignment failed.", exc_info=True)
+            except InputError as error:  # A camera may have gone, or changed its picture.
+                logger.warning("A search for the alignment failed, and goes on. %s", error)
             if self.origin == "searching" and seconds == _FIRST_LOOK and not stopping.is_set():
                 logger.info("The scene gives no sure alignment yet. The search goes on.")
             stopping.wait(pause if self.origin == "searching" else 0)
@@ -94,11 +96,13 @@ class Aligning:
             settings, given = self.settings, self._config.align
             if not settings.homography:
                 raise StreamfuseError("There is no alignment to save yet.")
-            values = settings.model_dump(mode="json", include={"homography", "ir_size", "vis_size"})
+            values = settings.model_dump(mode="json", include=MAPPING_KEYS)
             values |= {"points": []} if given.points else {}
             values |= {"mode": "auto"} if given.mode == "off" else {}
             path = self._file = self._file or _rig_file(self._config)
             set_keys(path, "align", values)
+            if not (self._config.rig or self._config.file):
+                self._preferences.keep("alignment", values)
             self._saved = self._before_nudges = settings
             self.origin = "rig"
         logger.info("Saved the alignment to %s.", path)

@@ -11,11 +11,10 @@ from streamfuse.capture.feed import Feed, Playhead
 from streamfuse.config.job import Config
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.pipeline.inputs import Input, named_inputs, same_place
+from streamfuse.pipeline.live.unused import MAX_OFFSET
 
 logger = logging.getLogger("streamfuse")
 
-MAX_OFFSET = 2.0
-"""Seconds by which two cameras' delays can differ."""
 _ALIGNMENT_SECONDS = 10.0
 _CONNECT_SECONDS = 15.0
 
@@ -91,16 +90,5 @@ def _period(thermal: Source, visible: Source) -> float | None:
 
 
 def _offset(config: Config) -> float:
-    offset = config.align.offset
-    if offset == "auto":
-        logger.warning(
-            "The cameras' offset is not measured while live. `streamfuse align` does it."
-        )
-    elif offset and abs(offset) > MAX_OFFSET:
-        logger.warning(
-            "align.offset is %g s, which suits two recordings but no cameras. It is left out.",
-            offset,
-        )
-    elif offset:
-        return offset
-    return 0.0
+    offset = config.align.visible_time(0)
+    return offset if abs(offset) <= MAX_OFFSET else 0.0

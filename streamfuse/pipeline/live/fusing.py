@@ -75,9 +75,10 @@ class Fusing:
 
     def _run(self) -> None:
         try:
-            from streamfuse.pipeline.processor import Processor
+            from streamfuse.pipeline.processor import Processor, warm_up
 
             with _open_fuser(self._config) as fuser:
+                warm_up(fuser)
                 processor = Processor(self._config, self._report, fuser=fuser)
                 self._rehearse(processor)
                 self._ready.set()

@@ -87,6 +87,9 @@ class Live:
             self._session.fusing.view = validate(ViewSettings, {"view": view})
         if balance is not None:
             self._session.fusing.balance = balance
+            self._session.preferences.keep("balance", balance)
+        if colour is not None:
+            self._session.preferences.keep("colour", self._session.fusing.view.colour)
 
     def nudge(self, *, x: float = 0, y: float = 0, scale: float = 1, degrees: float = 0) -> None:
         """Move thermal by visible pixels, and scale and turn it (clockwise) about the centre."""

@@ -5,31 +5,41 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from streamfuse.align.geometry import size_of
+from streamfuse.canvas import letterbox
+from streamfuse.compose import compose
 from streamfuse.compose.shot import Shot
 from streamfuse.config.job import Config
-from streamfuse.errors import StreamfuseError
+from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.frame import Frame
 from streamfuse.pipeline.ending import concluding, extra_destination
-from streamfuse.pipeline.inputs import Input
+from streamfuse.pipeline.inputs import Input, named_inputs
 from streamfuse.pipeline.live.aligning import Aligning
 from streamfuse.pipeline.live.cameras import Cameras
 from streamfuse.pipeline.live.director import Director
 from streamfuse.pipeline.live.fusing import Fusing
 from streamfuse.pipeline.live.outlets import Outlet, make_outlets
 from streamfuse.pipeline.live.pairing import Moment, Pairer
+from streamfuse.pipeline.live.preferences import Preferences
 from streamfuse.pipeline.live.tally import LiveReport, Tally
+from streamfuse.pipeline.live.unused import tell_of_unused
 from streamfuse.pipeline.pairing import FramePair
+from streamfuse.prepare.crop import cropped
 from streamfuse.sinks import Sink
+from streamfuse.sinks.nvenc import nvenc_options
 from streamfuse.sinks.screen import Controls
 
 logger = logging.getLogger("streamfuse")
 
 _CLOSING_SECONDS = 1.3
 _PARTING_SECONDS = 0.2
+_USUAL_SIZE = 1920, 1080
 _GRACE_SECONDS = 5.0
 """How long recordings wait for the visible camera, whose size they take."""
 
@@ -46,17 +56,21 @@ class Session:
         report_file: str | os.PathLike[str] | None,
         controls: Controls,
     ) -> None:
-        self._config = config
         config.require_thermal()
+        self.preferences = Preferences(*named_inputs(ir, vis, config), config)
+        self._config = config = self.preferences.config
         self._controls = controls
         self._stopping = threading.Event()
         self._failure: BaseException | None = None
         self.cameras = cameras = Cameras(ir, vis, config, self._fail)
+        tell_of_unused(config, cameras.thermal.source, cameras.visible.source)
+        if config.record or config.publish:
+            nvenc_options(config.output.model_copy(update={"lossless": False}))  # It may refuse.
         names = cameras.thermal.source.name, cameras.visible.source.name
         self.report = LiveReport(*names, [], config.preset)
         inputs = [*config.paths, *(path for feed in cameras.feeds for path in feed.source.paths)]
         self._report_to = extra_destination("report", report_file, config, inputs, [])
-        self.aligning = Aligning(config)
+        self.aligning = Aligning(config, self.preferences)
         self.fusing = Fusing(config, self.report, self.aligning, self._fail)
         self.pairer = Pairer(cameras, config.live.max_skew)
         self.director = Director(config, cameras, self.fusing, self.aligning)
@@ -67,6 +81,7 @@ class Session:
         self.shown_at = self.started = time.monotonic()
         """The `time.monotonic` at which the frames' time is 0."""
         self._last_time = -1.0
+        self._published_size: tuple[int, int] | None = None
 
     def wait(self) -> None:
         for outlet in self.outlets.values():
@@ -186,8 +201,21 @@ class Session:
         for kind, outlet in self.outlets.items():
             if outlet.is_screen:
                 outlet.offer(shot)
+            elif has_begun and kind == "publish":
+                size = self._published_size = self._published_size or self._output_size(moment)
+                outlet.offer(replace(bare, picture=letterbox(shot.picture.to_8bit(), *size)))
             elif has_begun and not kind.startswith("record_"):
                 outlet.offer(bare)
+
+    def _output_size(self, moment: Moment) -> tuple[int, int]:
+        """That of the fused picture, also before there is one. A new size would cut readers off."""
+        config = self._config
+        width, height = config.align.vis_size or config.vis.size or _USUAL_SIZE
+        visible = Frame(0, np.zeros((height, width), np.uint8))
+        if moment.visible:
+            with suppress(InputError):
+                visible = cropped(moment.visible, config.vis.crop, "visible").to_8bit()
+        return size_of(compose(visible.luma, None, visible, config.view).luma)
 
     def _stop_threads(self) -> None:
         """One that is stuck in a camera or the compiler is left to end by itself."""

@@ -167,18 +167,19 @@ def test_a_camera_that_never_comes_is_a_failure():
 
 def test_a_disk_or_gpu_that_is_not_there_yet_is_no_bad_setting(tmp_path, monkeypatch):
     def no_gpu(*_):
-        raise InputError("No working CUDA GPU.")
+        raise InputError("This GPU has no driver yet.")
 
-    monkeypatch.setattr("streamfuse.compute.choose.choose_device", no_gpu)
+    monkeypatch.setattr("streamfuse.fusion.fuser.choose_device", no_gpu)
     (tmp_path / "disk").symlink_to(tmp_path / "unmounted")
     (tmp_path / "file").touch()
     for settings, cause, kind in [
-        ({"device": "cuda"}, "GPU", StreamfuseError),
+        ({"device": "cuda"}, "no driver yet", StreamfuseError),
         ({"record": tmp_path / "disk/gate"}, "disk", StreamfuseError),
         ({"record": tmp_path / "file"}, "not a folder", InputError),
     ]:
+        config = quick_config(**settings, live={"duration": 30})
         with pytest.raises(StreamfuseError, match=cause) as failure:
-            fuse_live(FakeCamera(), FakeCamera(), ListSink(), config=quick_config(**settings))
+            fuse_live(FakeCamera(), FakeCamera(), ListSink(), config=config)
         assert failure.type is kind
 
 

@@ -1,16 +1,27 @@
-"""Changing a few keys of a user's file, and leaving every other byte as it is."""
+"""Changing a few keys of a user's file, and keeping its other settings and its comments."""
 
 import os
+import re
 import shutil
+import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
 import yaml
+from ruamel.yaml import YAML, CommentToken, ScalarNode, YAMLError
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import CommentMark
+from ruamel.yaml.resolver import VersionedResolver
 
 from streamfuse.config.files import parse_yaml
 from streamfuse.errors import StreamfuseError
+
+_HEAD = re.compile(r"\A(\ufeff?(?:(?:%.*|(?:---)? *(?:#.*)?)\n)*)((?s:.*))")
+_NESTING = re.compile(r"^( *)\w+: *(?:#.*)?\n(?=(?: *(?:#.*)?\n)*( *)(?:(- )|\w))", re.MULTILINE)
 
 
 def set_keys(path: Path, section: str, values: Mapping[str, Any]) -> None:
@@ -21,57 +32,81 @@ def set_keys(path: Path, section: str, values: Mapping[str, Any]) -> None:
         encoding = yaml.reader.Reader(content).encoding or "utf-8"
         kept = before.get(section) if isinstance(before, dict) else None
         kept = kept if isinstance(kept, dict) else {}
-        text = _edited(content.decode(encoding), section, kept, values)
-        wanted = {**kept, **parse_yaml(_flow(dict(values)), str(path))}
-        if parse_yaml(text, str(path)) != {**before, section: wanted}:
+        wanted = {**before, section: {**kept, **parse_yaml(_flow(dict(values)), str(path))}}
+        text = _edited(content.decode(encoding), section, values)
+        if parse_yaml(text, str(path)) != wanted:
             raise ValueError
         _replace(path.resolve(), text.encode(encoding))
     except OSError as error:
         raise StreamfuseError(f"Cannot save {path}: {error.strerror}.") from None
-    except (ValueError, TypeError, yaml.YAMLError):
+    except (ValueError, TypeError, yaml.YAMLError, YAMLError):
         raise StreamfuseError(
             f"{path} cannot be changed safely, so it is left as it is. Put this under "
             f"`{section}` yourself: {_flow(dict(values))}"
         ) from None
 
 
-def _edited(text: str, section: str, kept: Mapping[str, Any], values: Mapping[str, Any]) -> str:
-    newline = "\r\n" if "\r\n" in text else "\n"
-    lines = "".join(f"{newline}  {key}: {_flow(value)}" for key, value in values.items())
-    entry = _entry(yaml.compose(text, yaml.SafeLoader), section)
-    if entry is None:
-        gap = "" if text.endswith("\n") or not text else newline
-        return f"{text}{gap}{section}:{lines}{newline}"
-    if not isinstance(entry[1], yaml.MappingNode):
-        return _spliced(text, entry, f"{section}:{lines}")
-    if entry[1].flow_style:
-        return _spliced(text, entry, f"{section}: {_flow({**kept, **values})}")
-    for key, value in values.items():
-        mapping = _entry(yaml.compose(text, yaml.SafeLoader), section)[1]  # type: ignore[index]
-        line = f"{key}: {_flow(value)}"
-        if old := _entry(mapping, key):
-            text = _spliced(text, old, line)
-        else:
-            end = _end(mapping) + len([*text[_end(mapping) :].splitlines(), ""][0])
-            indent = " " * mapping.value[0][0].start_mark.column
-            text = f"{text[:end]}{newline}{indent}{line}{text[end:]}"
-    return text
+class _AsWritten(VersionedResolver):
+    """Takes `True`, `~` and `+1e3` as text, which is then written back letter for letter."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        is_typed = kind is ScalarNode and value not in ("", "<<")
+        return super().resolve(kind, value, (False, False) if is_typed else implicit)
 
 
-def _entry(mapping: yaml.Node | None, name: str) -> tuple[yaml.Node, yaml.Node] | None:
-    entries = mapping.value if isinstance(mapping, yaml.MappingNode) else ()
-    return next(((key, value) for key, value in entries if key.value == name), None)
+def _edited(text: str, section: str, values: Mapping[str, Any]) -> str:
+    newline = next((end for end in ("\r\n", "\r") if end in text), "\n")
+    text = StringIO(text, newline=None).read()
+    # ruamel.yaml drops the comments above a `---`, and those of a file that holds nothing else.
+    head, body = _HEAD.findall(text if text[-1:] in ("", "\n") else f"{text}\n")[0]
+    editor = _editor_for(body)
+    settings = editor.load(body) or CommentedMap()
+    with _comments_kept_below(settings, section):
+        if not isinstance(settings.get(section), CommentedMap):
+            settings[section] = CommentedMap()
+        for key, value in values.items():
+            with _comments_kept_below(settings[section], key):
+                settings[section][key] = editor.load(_flow(value))
+    edited = StringIO()
+    editor.dump(settings, edited)
+    return (head + edited.getvalue()).replace("\n", newline)
 
 
-def _spliced(text: str, entry: tuple[yaml.Node, yaml.Node], new: str) -> str:
-    return text[: entry[0].start_mark.index] + new + text[_end(entry[1]) :]
+def _editor_for(text: str) -> YAML:
+    """One that indents as the text's first nested mapping and first list do."""
+    editor = YAML()
+    editor.Resolver, editor.preserve_quotes, editor.width = _AsWritten, True, sys.maxsize
+    steps = [(len(inner) - len(outer), dash) for outer, inner, dash in _NESTING.findall(text)]
+    mapping = next((step for step, dash in steps if step > 0 and not dash), 2)
+    offset = next((step for step, dash in steps if step >= 0 and dash), mapping)
+    editor.indent(mapping=mapping, sequence=offset + 2, offset=offset)
+    return editor
 
 
-def _end(node: yaml.Node) -> int:
-    """Where a value's own text ends. A block's end mark lies past the comments that follow it."""
-    if isinstance(node, yaml.CollectionNode) and not node.flow_style:
-        return _end(node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1])
-    return node.end_mark.index
+@contextmanager
+def _comments_kept_below(mapping: CommentedMap, key: str) -> Iterator[None]:
+    """Comment lines under a value are about what comes next, so they stay under it."""
+    lines = ""
+    if key in mapping and not mapping.fa.flow_style():
+        comment = _comment_after(mapping, key)
+        beside, _, lines = comment.value.partition("\n")
+        comment.value = f"{beside}\n"
+    yield
+    if lines:
+        _comment_after(mapping, key).value += lines
+
+
+def _comment_after(parent: Any, key: Any) -> CommentToken:
+    """The rest of a value's last line, and the comment lines that follow it."""
+    value = parent[key]
+    if isinstance(value, CommentedMap | CommentedSeq) and value and not value.fa.flow_style():
+        comment = _comment_after(value, [*value][-1] if isinstance(value, dict) else len(value) - 1)
+        comment.value += "".join(" " * line.column + line.value for line in value.ca.end)
+        value.ca.end.clear()
+        return comment
+    slots, at = parent.ca.items.setdefault(key, [None] * 4), 2 if isinstance(parent, dict) else 0
+    slots[at] = slots[at] or CommentToken("\n", CommentMark(0))
+    return slots[at]
 
 
 def _flow(value: Any) -> str:

@@ -219,6 +219,10 @@ def test_auto_takes_a_gpu_that_works(cupy):
     assert choose_device("auto").description == "GPU 0, Stand-in"
 
 
+def no_cublas(*arguments):
+    raise ImportError("libcublas.so.13: cannot open shared object file")
+
+
 def no_driver(*arguments):
     raise RuntimeError("cudaErrorInsufficientDriver:\nCUDA driver version is insufficient")
 
@@ -228,6 +232,8 @@ def no_driver(*arguments):
     [
         (stand_in.Device, "__init__", no_driver, "cudaErrorInsufficientDriver: CUDA driver"),
         (stand_in.RawKernel, "__call__", lambda *_: None, "a test kernel gave the wrong answer"),
+        (stand_in.ndarray, "__matmul__", no_cublas, "libcublas.so"),
+        (stand_in.ndarray, "__matmul__", lambda a, b: a, "matrix product gave the wrong answer"),
         (stand_in.Graph, "launch", lambda *_: None, "CUDA graph gave the wrong answer"),
     ],
 )

@@ -1,4 +1,4 @@
-"""A small plan that uses what a frame does: copies, cuFFT, a batch, sums and a graph's replay."""
+"""A small test of all that frames use: copies, cuFFT, a batch, sums, a graph's replay, cuBLAS."""
 
 import numpy as np
 
@@ -32,3 +32,12 @@ def check_device(device: Device) -> None:
             found = [device.to_host(workspace.view(total)).item() for total in sums]
             if not np.allclose(found, value * spectra.sum(axis=(1, 2)), rtol=1e-4):
                 raise RuntimeError(f"{what} gave the wrong answer")
+        _check_matrix_product(device)
+
+
+def _check_matrix_product(device: Device) -> None:
+    """The sparse rule of `nss` needs cuBLAS, which CuPy loads only on first use."""
+    matrix = np.arange(64, dtype=np.float32).reshape(8, 8)
+    on_device = device.to_device(matrix)
+    if not np.allclose(device.to_host(on_device @ on_device), matrix @ matrix, rtol=1e-3):
+        raise RuntimeError("a matrix product gave the wrong answer")

@@ -17,7 +17,7 @@ import numpy as np
 from streamfuse import Fuser
 from streamfuse.compute.cpu.device import CpuDevice
 from streamfuse.compute.cuda.batching import Capturable, batches, is_capturable, place
-from streamfuse.compute.memory import Pool
+from streamfuse.compute.memory import BufferPool
 from streamfuse.compute.plan import Call, Plane, Shape, Step
 
 COLUMNS = ("Preset", "Size", "Steps", "Launches", "Graphs", "MB on the GPU", "MB over the bus")
@@ -36,7 +36,7 @@ class Counter(CpuDevice):
         super().__init__(threads=1)
         self.held = self.copied = 0
         self.last_run: list[list[Step]] = []
-        self._pool = Pool(self._allocate, lambda plane: (plane.array_shape, plane.dtype))
+        self._pool = BufferPool(self._allocate, lambda plane: (plane.array_shape, plane.dtype))
 
     def workspace(self) -> "Counter":
         return self

@@ -17,7 +17,7 @@ _FAINTEST = 0.02
 """A patch with a weaker root-mean-square field is blank, masked or outside the picture."""
 
 
-class Plan(NamedTuple):
+class PatchLayout(NamedTuple):
     """In pixels of a grid that covers the overlap with the area of a square of `side`."""
 
     side: int
@@ -69,9 +69,9 @@ class Matches:
         return (values * (np.abs(shifts).max(axis=-1) < self.radius)).mean(axis=-1)
 
 
-def match_patches(scene: Scene, homography: np.ndarray, plan: Plan) -> Matches | None:
+def match_patches(scene: Scene, homography: np.ndarray, layout: PatchLayout) -> Matches | None:
     """None if the views overlap too little, or show too little there."""
-    side, patch, stride, radius = plan
+    side, patch, stride, radius = layout
     ir_size, vis_size = (view.size for view in scene[0])
     shared = overlap_points(homography, ir_size, vis_size)
     if len(shared) < 100:

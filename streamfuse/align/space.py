@@ -7,16 +7,16 @@ import numpy as np
 
 from streamfuse.align.fit import correct
 from streamfuse.align.geometry import distance, magnification, resizing, side_of
-from streamfuse.align.patches import Matches, Plan, match_patches
+from streamfuse.align.patches import Matches, PatchLayout, match_patches
 from streamfuse.align.results import Mapping, confidence
 from streamfuse.align.search import rough_mappings
 from streamfuse.align.view import Scene
 
-_CATCH = Plan(side=200, patch=28, stride=24, radius=10)
-_SETTLE = Plan(side=277, patch=32, stride=32, radius=8)
-_JUDGE = Plan(side=277, patch=32, stride=16, radius=11)
-_JUDGE_COARSE = Plan(side=170, patch=24, stride=10, radius=9)
-_SHARPEN = Plan(side=500, patch=48, stride=36, radius=6)
+_CATCH = PatchLayout(side=200, patch=28, stride=24, radius=10)
+_SETTLE = PatchLayout(side=277, patch=32, stride=32, radius=8)
+_JUDGE = PatchLayout(side=277, patch=32, stride=16, radius=11)
+_JUDGE_COARSE = PatchLayout(side=170, patch=24, stride=10, radius=9)
+_SHARPEN = PatchLayout(side=500, patch=48, stride=36, radius=6)
 
 _GUESSES = 12
 _GUESSES_IF_CLEAR = 4
@@ -110,8 +110,8 @@ def _catch(scene: Scene, guess: np.ndarray) -> Fit:
 
 
 def _judge(scene: Scene, homography: np.ndarray) -> Fit:
-    for plan in (_SETTLE._replace(stride=24), _JUDGE):
-        matches = match_patches(scene, homography, plan)
+    for layout in (_SETTLE._replace(stride=24), _JUDGE):
+        matches = match_patches(scene, homography, layout)
         if matches is None:
             return Fit(homography)
         homography, spread = correct(matches, homography)

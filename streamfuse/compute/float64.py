@@ -11,7 +11,7 @@ import numpy as np
 
 from streamfuse.compute.cpu.device import CpuDevice
 from streamfuse.compute.device import ArrayFunction, Workspace, on_host, wrapped_mirror
-from streamfuse.compute.memory import Pool
+from streamfuse.compute.memory import BufferPool
 from streamfuse.compute.plan import Call, Launch, Plane, Shape, Step
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -63,7 +63,7 @@ class Float64Device(CpuDevice):
 
 class _Workspace:
     def __init__(self) -> None:
-        self._pool = Pool(_allocate, lambda plane: (plane.array_shape, plane.dtype))
+        self._pool = BufferPool(_allocate, lambda plane: (plane.array_shape, plane.dtype))
 
     def load(self, steps: Sequence[Step]) -> Callable[[], None]:
         placed = self._pool.assign([step.inputs + step.outputs for step in steps])

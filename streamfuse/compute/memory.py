@@ -9,7 +9,7 @@ from streamfuse.compute.plan import Plane
 Buffer = TypeVar("Buffer")
 
 
-class Pool(Generic[Buffer]):
+class BufferPool(Generic[Buffer]):
     """The buffers of one workspace. Its plans never run at once, so they share the spare ones."""
 
     def __init__(

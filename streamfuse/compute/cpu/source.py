@@ -39,7 +39,7 @@ def kernel(addresses, width):
 """
 
 
-class Row(NamedTuple):
+class RowPointer(NamedTuple):
     """A pointer that a kernel takes: to row `y * step + dy` of one of its inputs or outputs."""
 
     is_output: bool
@@ -58,14 +58,14 @@ def _variable(is_output: bool, argument: int, dy: int = 0) -> str:
 
 
 @lru_cache(maxsize=1024)
-def rows_of(kernel: Kernel) -> list[Row]:
+def rows_of(kernel: Kernel) -> list[RowPointer]:
     rows = []
     for index, (argument, offsets) in enumerate(zip(kernel.inputs, kernel.rows, strict=True)):
         read = offsets if argument.step else (0,)
-        rows += [Row(False, index, argument.step, dy, argument.dtype) for dy in read]
+        rows += [RowPointer(False, index, argument.step, dy, argument.dtype) for dy in read]
     for index, output in enumerate(kernel.outputs):
         step = 2 if output.kind == "block" else 1
-        rows += [Row(True, index, step, dy, output.dtype) for dy in range(step)]
+        rows += [RowPointer(True, index, step, dy, output.dtype) for dy in range(step)]
     return rows
 
 

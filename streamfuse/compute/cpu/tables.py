@@ -7,7 +7,7 @@ import numpy as np
 
 from streamfuse.compute.cpu.compiling import kernel_address
 from streamfuse.compute.cpu.phases import Phase
-from streamfuse.compute.cpu.source import Row, rows_of
+from streamfuse.compute.cpu.source import RowPointer, rows_of
 from streamfuse.compute.plan import Launch, Plane
 
 STRIP_ROWS = 32
@@ -114,7 +114,7 @@ class Tables:
         function = kernel_address(launch.kernel)
         self._launches.append(LaunchEntry(function, launch.grid[1], *span, *_inner_rows(launch)))
 
-    def _describe(self, launch: Launch, row: Row) -> RowEntry:
+    def _describe(self, launch: Launch, row: RowPointer) -> RowEntry:
         plane = (launch.outputs if row.is_output else launch.inputs)[row.argument]
         place = self._place(plane)
         if row.is_output and launch.kernel.outputs[row.argument].is_reduction:

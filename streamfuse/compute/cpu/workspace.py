@@ -13,7 +13,7 @@ from streamfuse.compute.cpu.phases import MAX_HALO, Group, Phase, confined_plane
 from streamfuse.compute.cpu.tables import STRIP_ROWS, Place, Tables
 from streamfuse.compute.cpu.workers import Workers
 from streamfuse.compute.device import Array, on_host
-from streamfuse.compute.memory import Pool
+from streamfuse.compute.memory import BufferPool
 from streamfuse.compute.plan import Call, Plane, Step
 
 _WORK_PER_THREAD = 8_000_000
@@ -26,9 +26,13 @@ _NAP_SECONDS = 2e-5
 class CpuWorkspace:
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
-        self._planes = Pool(Buffer, lambda p: (p.array_shape, p.dtype, margin_of(p)))
-        self._strips = Pool(self._reserve_strip, lambda plane: (pitch_of(plane), margin_of(plane)))
-        self._rows = Pool(self._reserve_row, lambda plane: (pitch_of(plane), margin_of(plane)))
+        self._planes = BufferPool(Buffer, lambda p: (p.array_shape, p.dtype, margin_of(p)))
+        self._strips = BufferPool(
+            self._reserve_strip, lambda plane: (pitch_of(plane), margin_of(plane))
+        )
+        self._rows = BufferPool(
+            self._reserve_row, lambda plane: (pitch_of(plane), margin_of(plane))
+        )
         self._scratch_size = 0
         self._scratch: list[np.ndarray] = []
 

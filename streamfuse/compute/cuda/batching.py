@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from streamfuse.compute.device import Array, ArrayFunction
-from streamfuse.compute.memory import Pool
+from streamfuse.compute.memory import BufferPool
 from streamfuse.compute.plan import Call, Launch, Plane, Step
 
 _BATCH_PIXELS = 1 << 23
@@ -61,7 +61,7 @@ def batches(steps: Sequence[Step]) -> list[list[Step]]:
     return result
 
 
-def place(pool: Pool[Array], batched: list[list[Step]]) -> dict[Plane | Step, Array]:
+def place(pool: BufferPool[Array], batched: list[list[Step]]) -> dict[Plane | Step, Array]:
     """The array of each plane, and under a stacked call the array that holds all its outputs."""
     stacks: dict[Step, Plane] = {}
     for step, *_ in batched:

@@ -14,13 +14,13 @@ from streamfuse.compute.cuda.source import NVRTC_OPTIONS, block_threads, cuda_na
 from streamfuse.compute.cuda.transfer import Upload
 from streamfuse.compute.device import Array
 from streamfuse.compute.kernel import Kernel
-from streamfuse.compute.memory import Pool
+from streamfuse.compute.memory import BufferPool
 from streamfuse.compute.plan import Call, Plane, Step
 
 
 class CudaWorkspace:
     def __init__(self) -> None:
-        self._pool = Pool(_allocate, lambda plane: (plane.array_shape, plane.dtype))
+        self._pool = BufferPool(_allocate, lambda plane: (plane.array_shape, plane.dtype))
         self._uploads: dict[Plane, Upload] = {}
         self._compiled: dict[Kernel, Any] = {}
 

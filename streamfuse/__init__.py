@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from streamfuse import forking
 from streamfuse.errors import InputError, StreamfuseError
 
 if TYPE_CHECKING:
@@ -18,8 +19,9 @@ _MODULES = {"Fuser": "fuser", "fuse": "still", "fuse_stack": "stack"}
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `streamfuse --help` does not wait for NumPy and Numba.
-    if name in _MODULES:
-        return getattr(import_module(f"streamfuse.fusion.{_MODULES[name]}"), name)
-    if name == "metrics":
-        return import_module("streamfuse.metrics")
+    with forking.loading():
+        if name in _MODULES:
+            return getattr(import_module(f"streamfuse.fusion.{_MODULES[name]}"), name)
+        if name == "metrics":
+            return import_module("streamfuse.metrics")
     raise AttributeError(f"module 'streamfuse' has no attribute {name!r}")

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from streamfuse import forking, fuse
+from streamfuse import Fuser, forking, fuse
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
@@ -47,9 +47,16 @@ def meanwhile(job):
         thread.join()
 
 
-def test_while_another_thread_is_in_fuse():
+@pytest.mark.parametrize("entrance", ["fuse", "Fuser"])
+def test_while_another_thread_fuses(entrance):
+    fuser = Fuser("fast", "cpu", 2)
+
     def job():
-        return fuse(IR, VIS, "fast", device="cpu")
+        if entrance == "fuse":
+            return fuse(IR, VIS, "fast", device="cpu")
+        with fuser.lock:
+            fuser.reset()
+            return fuser(IR, VIS)
 
     def repeat(done):
         while not done.is_set():
@@ -108,3 +115,28 @@ assert os.waitpid(child, 0)[1] == 0
 def test_while_another_thread_compiles(tmp_path):
     environment = os.environ | {"STREAMFUSE_CACHE": str(tmp_path)}
     subprocess.run([sys.executable, "-c", COMPILING], env=environment, check=True)
+
+
+IMPORTING = """
+import os, signal, sys, threading
+import streamfuse
+
+def note_import(event, arguments):
+    if event == "import" and arguments[0] == "numpy":
+        importing.set()
+
+importing = threading.Event()
+sys.addaudithook(note_import)
+threading.Thread(target=lambda: streamfuse.fuse).start()
+assert importing.wait(120)
+if not (child := os.fork()):
+    signal.alarm(120)
+    os._exit(0 if streamfuse.fuse else 1)
+assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+def test_while_another_thread_makes_the_first_call():
+    done = subprocess.run([sys.executable, "-c", IMPORTING], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr

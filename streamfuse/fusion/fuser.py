@@ -1,6 +1,5 @@
 """The array API for video."""
 
-import threading
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from types import ModuleType
@@ -8,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from streamfuse import forking
 from streamfuse.compute.choose import choose_device
 from streamfuse.compute.device import Array, Device
 from streamfuse.compute.plan import halved
@@ -65,7 +65,8 @@ class Fuser:
         high_rule: OwnHighRule = None,
     ) -> None:
         arrays.check_channels(channels)
-        self.settings = preset_settings(preset, settings)
+        with forking.loading():
+            self.settings = preset_settings(preset, settings)
         self.device = choose_device(device, threads) if isinstance(device, str) else device
         self.balance = self.settings.balance
         self.engine: Engine | None = None
@@ -78,7 +79,7 @@ class Fuser:
         self._own_rules = low_rule, high_rule
         self._palette, self._tone = ArrayPalette(), ToneMapper()
         self._cuts = CutDetector()
-        self.lock = threading.RLock()
+        self.lock = forking.fork_safe_lock()
         """Each call holds it. Hold it around several that no other thread may come between."""
 
     @property

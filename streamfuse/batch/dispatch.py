@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from streamfuse.batch import tasks
 from streamfuse.batch.records import Record, Records
 from streamfuse.batch.report import Outcome
+from streamfuse.batch.settings import UsedSettings
 from streamfuse.batch.survey import PlannedOutput
 from streamfuse.batch.worker import Reply
 from streamfuse.batch.worker_pools import WorkerPool
@@ -46,10 +47,11 @@ class Dispatcher:
         entries: list[PlannedOutput],
         records: Records,
         config: Config,
+        settings: UsedSettings,
         pool: WorkerPool,
         chunk: float | None,
     ) -> None:
-        self._records, self._pool = records, pool
+        self._records, self._settings, self._pool = records, settings, pool
         self._overwrite = config.output.overwrite
         self._waiting: deque[_Step] = deque()
         suffixes = [PurePosixPath(entry.name).suffix for entry in entries]
@@ -110,10 +112,12 @@ class Dispatcher:
         entry, outcome = work.entry, work.entry.outcome
         record = Record(
             output=entry.name,
-            recipe=entry.recipe,
+            footage=entry.footage,
+            settings=self._settings,
             stamp=finished.stamp,
             frames=finished.frames,
             problems=finished.problems,
+            warnings=outcome.warnings,
         )
         try:
             self._records.publish(finished.path, record, overwrite=self._overwrite)

@@ -16,7 +16,7 @@ from streamfuse.batch.listing import read_list
 from streamfuse.batch.pairs import Pairing, find_pairs
 from streamfuse.batch.records import Records
 from streamfuse.batch.report import BatchReport, Outcome
-from streamfuse.batch.survey import PlannedOutput, name_outputs, survey
+from streamfuse.batch.survey import PlannedOutput, Survey, name_outputs
 from streamfuse.batch.worker import gpu_count
 from streamfuse.capture.clips import files_at, is_pattern, is_video
 from streamfuse.capture.images import is_image
@@ -87,7 +87,8 @@ def fuse_batch(
     report_to = _report_destination(report_file, entries, inputs, config) if report_file else None
     tell = on_pair or (lambda outcome: None)
     with nullcontext() if dry_run else records.locked():
-        survey(entries, records, config, inputs)
+        survey = Survey(records, config, dry_run=dry_run)
+        survey.settle(entries, inputs)
         pending = [] if dry_run else [e for e in entries if e.outcome.status == "to do"]
         for entry in entries:
             if dry_run or entry.outcome.status != "to do":
@@ -96,7 +97,8 @@ def fuse_batch(
             records.clear_work(keep=(entry.recipe for entry in pending))
             opening, config = _choose_pool(pending, config, jobs, scheduler)
             with opening as pool:
-                Dispatcher(pending, records, config, pool, chunk).run(tell, progress)
+                dispatcher = Dispatcher(pending, records, config, survey.settings, pool, chunk)
+                dispatcher.run(tell, progress)
             # A pair that failed keeps its finished chunks for the next run.
             records.clear_work(keep=(e.recipe for e in pending if e.outcome.status == "failed"))
     report.seconds = time.perf_counter() - began

@@ -2,11 +2,13 @@
 
 DIR/.streamfuse/lock              held by the one batch that writes to DIR
 DIR/.streamfuse/done/KEY.json     one record for each output
+DIR/.streamfuse/inputs            a cache of the large inputs' digests
 DIR/.streamfuse/work/RECIPE/      unfinished work, the only place where workers write
 """
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,19 +18,15 @@ from typing import Literal, Self
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from streamfuse.capture.clips import files_at
-from streamfuse.config.job import Config
+from streamfuse.batch.settings import UsedSettings
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.sinks.destination import Destination
 
 STATE_FOLDER = ".streamfuse"
-VERSION = 1
-_NO_EFFECT = {
-    **dict.fromkeys(("device", "threads", "rig"), True),
-    **{side: {"source"} for side in ("ir", "vis")},
-    "thermal": {"mask_picture"},
-    "output": {"path", "overwrite"},
-}
+
+State = Literal["missing", "current", "stale", "foreign", "taken"]
+"""Of an output. A `stale` one is of the same footage with other settings, a `foreign` one is not
+as a batch left it, and a `taken` one is a result that may be of other footage."""
 
 
 class Stamp(BaseModel):
@@ -41,44 +39,46 @@ class Stamp(BaseModel):
     @classmethod
     def of(cls, path: Path) -> Self:
         status = path.stat()
-        return cls(size=status.st_size, modified_ns=status.st_mtime_ns, sha256=_sha256(path))
+        return cls(size=status.st_size, modified_ns=status.st_mtime_ns, sha256=sha256(path))
 
     def fits(self, path: Path) -> bool:
         """Reads the file only if its time has changed, as it does in a copy."""
+        if path.is_symlink() or not path.is_file():
+            return False
         status = path.stat()
         is_untouched = status.st_mtime_ns == self.modified_ns
-        return status.st_size == self.size and (is_untouched or _sha256(path) == self.sha256)
+        return status.st_size == self.size and (is_untouched or sha256(path) == self.sha256)
 
 
-class Record(BaseModel):
-    version: int = VERSION
+class _RecordBase(BaseModel):
     output: str
-    recipe: str
-    """A digest of the inputs and settings."""
     stamp: Stamp
     replaced: Stamp | None = None
     """The output before this one, which is still there if the run died as it put this in place."""
     frames: int
     problems: list[str] = []
+    warnings: list[str] = []
+
+
+class RecordV1(_RecordBase):
+    recipe: str
+    """A digest of the settings, and of the inputs' names, sizes and times."""
+
+
+class Record(_RecordBase):
+    version: int = 2
+    footage: str
+    """A digest of the inputs' content."""
+    is_footage_assumed: bool = False
+    """It was taken from files that fitted a version 1 record, which is no proof."""
+    settings: UsedSettings
+
+
+_VERSIONS: dict[int, type[Record | RecordV1]] = {1: RecordV1, 2: Record}
 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def settings_digest(config: Config) -> str:
-    """Leaves defaults out, so that a key added in a later release changes nothing."""
-    settings = config.model_dump(mode="json", exclude_defaults=True, exclude=_NO_EFFECT)  # type: ignore[arg-type]
-    # A section in which only a key of no effect was set is left behind, empty.
-    settings = {key: value for key, value in settings.items() if value != {}}
-    mask = config.thermal.mask_picture
-    return digest(settings, mask and input_state(Path(mask)))
-
-
-def input_state(path: Path) -> list[tuple[str, int, int]]:
-    """Without the folder's name, so that an archive may be moved or mounted elsewhere."""
-    states = ((file.name, file.stat()) for file in files_at(path))
-    return [(name, status.st_size, status.st_mtime_ns) for name, status in states]
 
 
 class Records:
@@ -87,6 +87,7 @@ class Records:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._state = folder / STATE_FOLDER
+        self.input_cache = self._state / "inputs"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -103,12 +104,12 @@ class Records:
         finally:
             lock.release()
 
-    def read(self, name: str) -> Record | None:
+    def read(self, name: str) -> Record | RecordV1 | None:
         """None if there is none that can be read. The output is then not known to be ours."""
         try:
             content = json.loads(self._file(name).read_bytes())
-            if content["version"] == VERSION:
-                return Record.model_validate(content)
+            if content["version"] <= max(_VERSIONS):
+                return _VERSIONS[content["version"]].model_validate(content)
         except (FileNotFoundError, ValueError, LookupError, TypeError):
             return None
         raise InputError(
@@ -116,27 +117,35 @@ class Records:
             f"{content['version']}). Upgrade, or name another folder."
         )
 
-    def state(self, name: str, recipe: str) -> Literal["missing", "current", "stale", "foreign"]:
+    def write(self, record: Record) -> None:
+        write_json(self._file(record.output), record.model_dump())
+
+    def state(self, name: str, footage: str, settings: UsedSettings) -> State:
         path, record = self.folder / name, self.read(name)
-        if not (path.exists() or path.is_symlink()):
+        if not os.path.lexists(path):
             return "missing"
-        if record is None or path.is_symlink() or not path.is_file():
+        if record is None:
             return "foreign"
+        if isinstance(record, RecordV1) or record.footage != footage:
+            return "taken"
         if record.stamp.fits(path):
-            return "current" if record.recipe == recipe else "stale"
-        return "stale" if record.replaced and record.replaced.fits(path) else "foreign"
+            if record.settings.agree_with(settings):
+                return "current"
+        elif not (record.replaced and record.replaced.fits(path)):
+            return "foreign"
+        return "taken" if record.is_footage_assumed else "stale"
 
     def publish(self, finished: Path, record: Record, *, overwrite: bool) -> None:
         """The record goes first, so that no output of ours is ever without one."""
         path = self.folder / record.output
-        state = self.state(record.output, record.recipe)
-        if state == "foreign" and not overwrite:
-            raise StreamfuseError(f"{path} appeared meanwhile. Move it away, or add --overwrite.")
+        state = self.state(record.output, record.footage, record.settings)
+        if state == "taken" or (state == "foreign" and not overwrite):
+            raise StreamfuseError(f"{path} appeared meanwhile. Run the batch again.")
         if state in ("stale", "current") and (old := self.read(record.output)):
             record.replaced = old.stamp if old.stamp.fits(path) else old.replaced
         path.parent.mkdir(parents=True, exist_ok=True)
         destination = Destination(path, (), overwrite=state != "missing")
-        write_json(self._file(record.output), record.model_dump())
+        self.write(record)
         destination.publish(finished)
 
     def workplace(self, recipe: str) -> Path:
@@ -157,6 +166,6 @@ def write_json(path: Path, content: object) -> None:
     Destination(path, (), overwrite=True).write_bytes(json.dumps(content, indent=1).encode())
 
 
-def _sha256(path: Path) -> str:
+def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -17,6 +17,8 @@ class Outcome:
     chunks: int = 0
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    beside: str | None = None
+    """The output's usual name, if that was taken by a result that may be of other footage."""
 
     def fail(self, problem: str) -> None:
         self.status, self.problems = "failed", [problem]

@@ -129,5 +129,7 @@ def _list(outcome: "Outcome") -> None:
 def _tell(outcome: "Outcome") -> None:
     frames = f" ({outcome.frames} frames)" if outcome.frames > 1 else ""
     terminal.say(f"{outcome.status:10} {outcome.output}{frames}")
+    if outcome.beside and outcome.status == "done":
+        terminal.say(f"{'':10} It has a new name, as {outcome.beside} was taken by another result.")
     for line in [*outcome.problems, *(f"Warning: {text}" for text in outcome.warnings)]:
         terminal.say(f"{'':10} {line}")

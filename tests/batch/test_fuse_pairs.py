@@ -105,7 +105,7 @@ def test_records_of_a_later_version_and_a_second_batch_are_refused(stills, tmp_p
     run()
     with Records(tmp_path / "out").locked(), pytest.raises(InputError, match="Another batch"):
         run()
-    next(tmp_path.glob("out/.streamfuse/done/*")).write_text('{"version": 2}')
+    next(tmp_path.glob("out/.streamfuse/done/*")).write_text('{"version": 3}')
     with pytest.raises(InputError, match="newer"):
         run()
 

@@ -6,8 +6,6 @@ The peer is OpenCV's Mertens fusion. Run this on a machine that is otherwise idl
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,17 +15,18 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
-import av
 import cv2
 import numpy as np
-from floor import peak_per_second, work_of_last_frame
 
 from streamfuse import Fuser
 from streamfuse.config.presets import preset_names
 from streamfuse.demo.scene import RoadScene
 
-# Mertens allocates on every call, and is up to four times slower if that memory is paged in anew.
-ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": "1000000000", "MALLOC_MMAP_THRESHOLD_": "1000000000"}
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.floor import peak_per_second, work_of_last_frame
+from testbed.road_clips import write_clips
+from testbed.timing import peak_megabytes, restart_with_steady_allocator
+
 ROUNDS, FRAMES_PER_ROUND = 6, 10
 SHORT_CLIP = 60
 
@@ -113,37 +112,6 @@ def floor() -> None:
         print(f"| `{preset}` | {counts} | {least:.2f} | {taken:.2f} | {taken / least:.1f} |")
 
 
-def write_clips(folder: Path, count: int) -> list[Path]:
-    paths = [folder / f"{name}-{count}.mp4" for name in ("ir", "vis")]
-    for side, (path, layout) in enumerate(zip(paths, ("gray", "rgb24"), strict=True)):
-        with av.open(path, "w") as container:
-            stream = container.add_stream("libx264", 30, {"preset": "veryfast"})
-            stream.codec_context.width, stream.codec_context.height = 640, 480
-            for pair in islice(cycle(drive()), count):
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(pair[side], layout)))
-            container.mux(stream.encode(None))
-    return paths
-
-
-# A child's peak starts at the size of the process that started it, so a small one has to do that.
-_PEAK_OF_CHILD = """
-import resource, subprocess, sys
-status = subprocess.call(sys.argv[1:])
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-sys.exit(status)
-"""
-
-
-def peak_megabytes(*arguments: str | Path) -> float:
-    """The peak resident memory of a `streamfuse` command, with the allocator as users have it."""
-    environment = {name: value for name, value in os.environ.items() if name not in ALLOCATOR}
-    command = [sys.executable, "-c", _PEAK_OF_CHILD, sys.executable, "-m", "streamfuse", *arguments]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return int(done.stdout.split()[-1]) * (1 if sys.platform == "darwin" else 1024) / 1e6
-
-
 def memory() -> None:
     counts = (SHORT_CLIP, 10 * SHORT_CLIP)
     print("| `streamfuse fuse`, 640×480, peak MB |", *(f"{count} frames |" for count in counts))
@@ -167,8 +135,7 @@ def main() -> None:
     names = parser.parse_args().tables or TABLES
     for name in set(names) - TABLES.keys():
         parser.error(f"There is no table {name!r}. Use any of {', '.join(TABLES)}.")
-    if not ALLOCATOR.items() <= os.environ.items():  # The allocator reads them at start-up only.
-        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | ALLOCATOR)
+    restart_with_steady_allocator()
     for name in names:
         TABLES[name]()
         print(flush=True)

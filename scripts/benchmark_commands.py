@@ -19,14 +19,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
-import numpy as np
-from benchmark_runs import STREAMFUSE, seconds_of, write_loop
 
 from streamfuse.compose.shot import Shot
 from streamfuse.config.live import WebSettings
 from streamfuse.demo.scene import RoadScene
 from streamfuse.frame import Frame
 from streamfuse.sinks.web.pictures import Pictures
+
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.road_clips import write_clips
+from testbed.timing import STREAMFUSE, seconds_of
 
 FEW = 2
 FRAMES = 150
@@ -41,30 +43,22 @@ for path in sorted(vis.iterdir()):
 """
 
 
-class Row(NamedTuple):
+class Timing(NamedTuple):
     work: str
     count: str
     seconds: float
     each: float | None = None
 
 
-def scaled_run(work: str, count: int, unit: str, run: Callable[[int], float]) -> Row:
+def scaled_run(work: str, count: int, unit: str, run: Callable[[int], float]) -> Timing:
     """`run` takes a count. Its first run also fills the kernel cache."""
     start = min(run(FEW) for _ in range(2))
     seconds = run(count)
-    return Row(work, f"{count} {unit}", seconds, (seconds - start) / (count - FEW))
+    return Timing(work, f"{count} {unit}", seconds, (seconds - start) / (count - FEW))
 
 
-def write_clips(folder: Path, shift: int = 0) -> list[Path]:
-    scene, numbers = RoadScene(640, 480), range(FRAMES // 2)
-    clips = [folder / "ir.mp4", folder / "vis.mp4"]
-    write_loop(clips[0], [np.roll(scene.thermal(n), shift, axis=1) for n in numbers], 1)
-    write_loop(clips[1], [scene.visible(n) for n in numbers], 1)
-    return clips
-
-
-def score(folder: Path) -> Iterator[Row]:
-    clips = write_clips(folder)
+def score(folder: Path) -> Iterator[Timing]:
+    clips = write_clips(folder, FRAMES, loop=FRAMES // 2)
 
     def run(frames: int, *options: str) -> float:
         fused = folder / f"{frames}.mp4"
@@ -77,12 +71,13 @@ def score(folder: Path) -> Iterator[Row]:
     yield scaled_run("`score`, 640×480, Qabf", FRAMES, "frames", lambda n: run(n, "-m", "Qabf"))
 
 
-def align(folder: Path) -> Iterator[Row]:
-    command = ["align", *write_clips(folder, shift=24), "-o", folder / "rig.yaml", "--overwrite"]
-    yield Row("`align`, 640×480", f"{FRAMES} frames", seconds_of([*STREAMFUSE, *command]))
+def align(folder: Path) -> Iterator[Timing]:
+    clips = write_clips(folder, FRAMES, loop=FRAMES // 2, shift=24)
+    command = ["align", *clips, "-o", folder / "rig.yaml", "--overwrite"]
+    yield Timing("`align`, 640×480", f"{FRAMES} frames", seconds_of([*STREAMFUSE, *command]))
 
 
-def batch(folder: Path) -> Iterator[Row]:
+def batch(folder: Path) -> Iterator[Timing]:
     scene, pairs, output = RoadScene(256, 256, seconds=7), 200, folder / "out"
     inputs = {count: [folder / f"ir{count}", folder / f"vis{count}"] for count in (FEW, pairs)}
     for count, (ir, vis) in inputs.items():
@@ -92,7 +87,7 @@ def batch(folder: Path) -> Iterator[Row]:
             cv2.imwrite(str(ir / f"{n}.png"), scene.thermal(n))
             cv2.imwrite(str(vis / f"{n}.png"), scene.visible(n)[..., ::-1])
 
-    def timed(work: str, program: list, *options: object) -> Row:
+    def timed(work: str, program: list, *options: object) -> Timing:
         def run(count: int) -> float:
             shutil.rmtree(output, ignore_errors=True)
             return seconds_of([*program, *inputs[count], *options, output])
@@ -105,7 +100,7 @@ def batch(folder: Path) -> Iterator[Row]:
     yield timed("A plain Mertens loop", [sys.executable, "-c", MERTENS])
 
 
-def web(folder: Path) -> Iterator[Row]:
+def web(folder: Path) -> Iterator[Timing]:
     count = 50
 
     async def serve(frame: Frame) -> float:
@@ -122,7 +117,7 @@ def web(folder: Path) -> Iterator[Row]:
         # 4:2:0, as from a camera or a decoder.
         frame = replace(frame, chroma=frame.chroma_at(width // 2, height // 2))
         seconds = asyncio.run(serve(frame))
-        yield Row(f"Web view, {width}×{height}", f"{count} JPEGs", seconds, seconds / count)
+        yield Timing(f"Web view, {width}×{height}", f"{count} JPEGs", seconds, seconds / count)
 
 
 def main() -> None:

@@ -7,23 +7,21 @@ streamfuse does. Run this on a machine that is otherwise idle.
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
-import av
 import cv2
-import numpy as np
 import yaml
-from benchmark import peak_megabytes
 
 from streamfuse.demo.scene import RoadScene
 
-LOOP = 30
-STREAMFUSE = [sys.executable, "-m", "streamfuse"]
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.road_clips import LOOP, write_loop
+from testbed.timing import STREAMFUSE, peak_megabytes, seconds_of
+
 TRANSCODE = """
 import sys, av
 ir, vis = (av.open(name) for name in sys.argv[1:3])
@@ -38,37 +36,6 @@ with av.open(sys.argv[3], "w") as out:
         out.mux(stream.encode(frame))
     out.mux(stream.encode(None))
 """
-
-
-def seconds_of(command: list, repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def write_loop(path: Path, pictures: list[np.ndarray], seconds: int) -> None:
-    """Encode the pictures there and back, once, and repeat the packets."""
-    once = path.with_stem("once")
-    with av.open(once, "w") as container:
-        stream = container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "20"})
-        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
-        for picture in pictures + pictures[::-1]:
-            layout = "gray" if picture.ndim == 2 else "rgb24"
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, layout)))
-        container.mux(stream.encode(None))
-    with av.open(path, "w") as container:
-        with av.open(once) as source:
-            stream = container.add_stream_from_template(source.streams.video[0])
-        for start in range(0, seconds, 2 * LOOP // 30):
-            with av.open(once) as source:
-                for packet in filter(lambda each: each.size, source.demux(video=0)):
-                    shift = round(start / packet.time_base)
-                    packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                    packet.stream = stream
-                    container.mux(packet)
 
 
 def write_rig(folder: Path, size: tuple[int, int], seconds: int) -> list:

@@ -19,7 +19,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from datasets import clip_frames, clip_names, shared_path, still_pairs
 
 from streamfuse.align.geometry import distance, resizing, size_of, translation
 from streamfuse.capture import Source, open_source
@@ -29,6 +28,9 @@ from streamfuse.pipeline import fuse_streams
 from streamfuse.pipeline.alignment.measuring import CameraPair
 from streamfuse.pipeline.alignment.resolve import resolve_alignment
 from streamfuse.pipeline.alignment.rig import align_streams
+
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.datasets import clip_frames, clip_names, shared_path, still_pairs
 
 FPS = 30
 CLIP_SIZE = (640, 480)

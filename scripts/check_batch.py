@@ -20,15 +20,16 @@ from pathlib import Path
 import av
 import numpy as np
 import psutil
-from check_mchmm import Row, psnr
-from datasets import clip_frames, clip_names
 
 from streamfuse.batch import fuse_batch
 from streamfuse.capture import open_source
 from streamfuse.pipeline import fuse_streams, load_config
 
 sys.path.append(str(Path(__file__).parents[1]))
-from tests.batch.cluster import dask_cluster, wait_for
+from testbed.bounds import Figure, report
+from testbed.cluster import dask_cluster, wait_for
+from testbed.datasets import clip_frames, clip_names
+from testbed.pictures import psnr
 
 FPS = 30
 CHUNK = 10
@@ -54,13 +55,13 @@ def write_pair(folder: Path, name: str, seconds: float, *, raw: bool = False) ->
             container.mux(stream.encode(None))
 
 
-def compare(label: str, joined: Path, whole: Path) -> Iterator[Row]:
+def compare(label: str, joined: Path, whole: Path) -> Iterator[Figure]:
     times = [[frame.time for frame in open_source(path).frames()] for path in (joined, whole)]
     wrong = abs(len(times[0]) - len(times[1])) + sum(a != b for a, b in zip(*times, strict=False))
-    yield Row(f"{label}: frames lost, doubled or at another time", wrong, 0, at_least=False)
+    yield Figure(f"{label}: frames lost, doubled or at another time", wrong, 0, at_least=False)
     frames = zip(open_source(joined).frames(), open_source(whole).frames(), strict=False)
     worst = min(psnr(a.to_rgb(), b.to_rgb()) for a, b in frames)
-    yield Row(f"{label}: worst frame against one run, dB", worst, 40)
+    yield Figure(f"{label}: worst frame against one run, dB", worst, 40)
 
 
 def fuse_whole(folder: Path, name: str, preset: str) -> Path:
@@ -70,7 +71,7 @@ def fuse_whole(folder: Path, name: str, preset: str) -> Path:
     return folder / f"{name}.mkv"
 
 
-def seams(folder: Path, preset: str, seconds: float | None) -> Iterator[Row]:
+def seams(folder: Path, preset: str, seconds: float | None) -> Iterator[Figure]:
     config = load_config(preset=preset, output={"lossless": True})
     names = clip_names()
     for name in names:
@@ -86,7 +87,7 @@ def command(folder: Path, output: str, preset: str, *options: str) -> list[objec
     return [sys.executable, "-m", "streamfuse", "batch", *places, f"--preset={preset}", *options]
 
 
-def kill(folder: Path, preset: str, seconds: float | None) -> Iterator[Row]:
+def kill(folder: Path, preset: str, seconds: float | None) -> Iterator[Figure]:
     name = clip_names()[1]
     write_pair(folder, name, seconds or 2 * CHUNK)
     with dask_cluster(folder) as (address, started):
@@ -95,22 +96,22 @@ def kill(folder: Path, preset: str, seconds: float | None) -> Iterator[Row]:
             victim = psutil.Process(started[1].pid)
             wait_for(lambda: any(f.position > 1e6 and f.mode == "w" for f in victim.open_files()))
             victim.kill()
-    yield Row("Dask worker killed: exit status", batch.returncode, 0, at_least=False)
+    yield Figure("Dask worker killed: exit status", batch.returncode, 0, at_least=False)
     whole = fuse_whole(folder, name, preset)
     yield from compare("Dask worker killed", folder / "out" / f"{name}.mkv", whole)
 
 
-def speed(folder: Path, preset: str, seconds: float | None) -> Iterator[Row]:
+def speed(folder: Path, preset: str, seconds: float | None) -> Iterator[Figure]:
     return scaling("two videos", folder, preset, clip_names()[:2], seconds or 60)
 
 
-def split(folder: Path, preset: str, seconds: float | None) -> Iterator[Row]:
+def split(folder: Path, preset: str, seconds: float | None) -> Iterator[Figure]:
     return scaling("one video", folder, preset, clip_names()[:1], seconds or 180)
 
 
 def scaling(
     label: str, folder: Path, preset: str, names: list[str], seconds: float
-) -> Iterator[Row]:
+) -> Iterator[Figure]:
     """Whole commands, with start-up, alignment, warm-up and joining, on one core for each worker.
 
     A lone worker would otherwise decode and encode on the core that is meant for the second.
@@ -126,7 +127,7 @@ def scaling(
         subprocess.run(run, check=True, preexec_fn=partial(os.sched_setaffinity, 0, cores[:jobs]))
         spent.append(time.perf_counter() - start)
     times = f"{spent[0]:.1f} s, {spent[1]:.1f} s"
-    yield Row(f"Two workers against one, {label} ({times})", spent[0] / spent[1], 1.8)
+    yield Figure(f"Two workers against one, {label} ({times})", spent[0] / spent[1], 1.8)
 
 
 def main() -> None:
@@ -143,9 +144,7 @@ def main() -> None:
     passed = True
     for name in arguments.rows or checks:
         with tempfile.TemporaryDirectory() as folder:
-            for row in checks[name](Path(folder), arguments.preset, arguments.seconds):
-                print(row, flush=True)
-                passed &= row.passes
+            passed &= report(checks[name](Path(folder), arguments.preset, arguments.seconds))
     sys.exit(not passed)
 
 

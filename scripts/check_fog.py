@@ -4,18 +4,23 @@ python scripts/check_fog.py [TABLE ...]
 """
 
 import argparse
+import sys
 import time
 from collections.abc import Callable, Sequence
 from itertools import cycle, islice
+from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
 import cv2
 import numpy as np
-from datasets import clip_frames, clip_names, still_pairs
 
 from streamfuse import Fuser, fuse
 from streamfuse.frame import Frame
+
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.datasets import clip_frames, clip_names, still_pairs
+from testbed.pictures import psnr
 
 PRESETS = ("standard", "fog")
 DEPTHS = {"light": 0.7, "medium": 1.4, "dense": 2.5}
@@ -62,7 +67,7 @@ def _restoration(dataset: str) -> None:
         truth = fuse(ir, vis)
         frames = [fogged(vis, depth, rng) for depth in DEPTHS.values()]
         for column, preset in enumerate(PRESETS):
-            scores[:, index, column] = [cv2.PSNR(fuse(ir, f, preset), truth) for f in frames]
+            scores[:, index, column] = [psnr(fuse(ir, f, preset), truth) for f in frames]
     means = scores.mean(axis=1)
     for name, (plain, fog) in [*zip(DEPTHS, means, strict=True), ("all", means.mean(axis=0))]:
         row(f"{dataset}, {name}", f"{plain:.1f}", f"{fog:.1f}", f"{fog - plain:+.1f}")
@@ -72,17 +77,14 @@ def harm() -> None:
     head("Clear footage: dB from `fog` to `standard`", "mean", "worst")
     fusers = [Fuser(preset) for preset in PRESETS]
     clip = clip_frames(CLEAR_CLIP, colour=True)
-    scores = {f"M3SVD {CLEAR_CLIP} (≥ 28)": [_psnr(*(f(*p) for f in fusers)) for p in clip]}
+    scores = {f"M3SVD {CLEAR_CLIP} (≥ 28)": [psnr(*(f(*p) for f in fusers), most=60) for p in clip]}
     for name in ("roadscene", "vifb"):
         pairs = still_pairs(name, colour=True)
-        scores[name] = [_psnr(*(fuse(p.ir, p.vis, preset) for preset in PRESETS)) for p in pairs]
+        scores[name] = [
+            psnr(*(fuse(p.ir, p.vis, each) for each in PRESETS), most=60) for p in pairs
+        ]
     for name, values in scores.items():
         row(name, f"{mean(values):.1f}", f"{min(values):.1f}")
-
-
-def _psnr(first: np.ndarray, second: np.ndarray) -> float:
-    """At most 60, so that identical frames do not swamp a mean."""
-    return min(cv2.PSNR(first, second), 60)
 
 
 def _flicker(preset: str, clip: str) -> float:

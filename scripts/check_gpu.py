@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from itertools import cycle, islice
+from pathlib import Path
 from statistics import median
 
 import cv2
@@ -22,6 +23,9 @@ from streamfuse.config.presets import preset_names
 from streamfuse.config.streams import OutputSettings
 from streamfuse.demo.scene import RoadScene
 from streamfuse.sinks.nvenc import nvenc_options
+
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.pictures import psnr
 
 LEAST_PSNR = 50
 """Rounding flips a few near-ties between the sources, so the pictures need not be equal."""
@@ -45,12 +49,6 @@ def scene_frames(width: int, height: int, count: int) -> Frames:
 
 def grey(frame: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-
-
-def psnr(first: np.ndarray, second: np.ndarray) -> float:
-    """For 8-bit pictures, up to 99 dB."""
-    error = np.mean(np.square(first.astype(float) - second))
-    return min(10 * np.log10(255**2 / (error + 1e-12)), 99)
 
 
 def colour(fuser: Fuser, ir: np.ndarray, vis: np.ndarray) -> np.ndarray:

@@ -8,73 +8,43 @@ Needs the outside data. Exits with status 1 if a figure misses its bound.
 import argparse
 import sys
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import chain
+from pathlib import Path
 
 import cv2
 import numpy as np
-from datasets import clip_frames, clip_names, shared_path, still_pairs
-from likelihood import mean_log_likelihood
 
 from streamfuse import Fuser, fuse
 from streamfuse.compute.choose import choose_device
-from streamfuse.compute.plan import Plane
 from streamfuse.config.fusion import preset_settings
-from streamfuse.fusion.interfaces import FramePlan, Pair
 from streamfuse.fusion.transforms.directional import Nsst
 from streamfuse.metrics import qabf
+
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.bounds import Figure, report
+from testbed.datasets import clip_frames, clip_names, shared_path, still_pairs
+from testbed.likelihood import mean_log_likelihood
+from testbed.pictures import psnr
+from testbed.round_trip import largest_error
 
 PRESET = "mchmm"
 
 
-class Row(NamedTuple):
-    label: str
-    value: float
-    bound: float
-    at_least: bool = True
-
-    @property
-    def passes(self) -> bool:
-        return self.value >= self.bound if self.at_least else self.value <= self.bound
-
-    def __str__(self) -> str:
-        bound = f"{'at least' if self.at_least else 'at most'} {self.bound:g}"
-        return f"{self.label:68} {self.value:10.4g}  {bound:16} {'ok' if self.passes else 'MISSED'}"
-
-
-def psnr(first: np.ndarray, second: np.ndarray) -> float:
-    """For 8-bit pictures. Equal ones count as differing by one level in one pixel."""
-    squares = np.square(first.astype(float) - second)
-    return 10 * np.log10(255**2 * squares.size / max(squares.sum(), 1))
-
-
-def faithful(threads: int | None) -> Iterator[Row]:
+def faithful(threads: int | None) -> Iterator[Figure]:
     scores = []
     for name, ir, vis in still_pairs("tno21_256"):
         expected = cv2.imread(
             str(shared_path("reference", "mchmm", f"{name}.png")), cv2.IMREAD_GRAYSCALE
         )
-        scores.append(psnr(fuse(ir, vis, PRESET, device="cpu", threads=threads), expected))
-    yield Row(f"Mean PSNR against the reference, {len(scores)} pairs, dB", np.mean(scores), 55)
+        scores.append(psnr(fuse(ir, vis, PRESET, device="cpu", threads=threads), expected, most=96))
+    yield Figure(f"Mean PSNR against the reference, {len(scores)} pairs, dB", np.mean(scores), 55)
 
 
-def transform(threads: int | None) -> Iterator[Row]:
-    device, rng, errors = choose_device("cpu", threads), np.random.default_rng(0), []
-    for shape in ((16, 16), (17, 19), (16, 301), (255, 257), (480, 640)):
-        plan, workspace = FramePlan(device), device.workspace()
-        nsst = Nsst(preset_settings(PRESET))
-        source, noise = Plane(shape, name="source"), rng.integers(0, 256, shape)
-        levels, low = nsst.analyse(plan, Pair(source, source), None)
-        details = [[pair.ir for pair in level.subbands] for level in levels]
-        result = nsst.synthesise(plan, details, low.subbands[0].ir)
-        result.name = "result"
-        run = workspace.load(plan.finish())
-        workspace.write(source, noise)
-        run()
-        errors.append(abs(workspace.view(result) - noise).max())
-    yield Row("Analysis then synthesis, largest error, grey levels", max(errors), 0.01, False)
+def transform(threads: int | None) -> Iterator[Figure]:
+    yield largest_error(choose_device("cpu", threads), Nsst(preset_settings(PRESET)))
 
 
-def warm_start(clip: str, every: int, threads: int | None) -> Iterator[Row]:
+def warm_start(clip: str, every: int, threads: int | None) -> Iterator[Figure]:
     warm, cold, one_step = (
         Fuser(PRESET, "cpu", threads, settings=changes)
         for changes in (
@@ -101,11 +71,11 @@ def warm_start(clip: str, every: int, threads: int | None) -> Iterator[Row]:
 
     behind, scratch, psnrs, lost = np.transpose(measured)
     print(f"{clip}: {len(measured)} of {index + 1} frames compared, {warm.cold_frames} ran cold")
-    yield Row("  Log-likelihood under 20 cold steps: warm, mean", behind.mean(), 0.005, False)
-    yield Row("  Log-likelihood under 20 cold steps: warm, worst", behind.max(), 0.005, False)
-    yield Row("  The same for one step from scratch, which must be worse", scratch.mean(), 0.005)
-    yield Row("  Warm against cold picture, worst frame, dB", psnrs.min(), 44)
-    yield Row("  Qabf lost, worst frame", lost.max(), 0.005, False)
+    yield Figure("  Log-likelihood under 20 cold steps: warm, mean", behind.mean(), 0.005, False)
+    yield Figure("  Log-likelihood under 20 cold steps: warm, worst", behind.max(), 0.005, False)
+    yield Figure("  The same for one step from scratch, which must be worse", scratch.mean(), 0.005)
+    yield Figure("  Warm against cold picture, worst frame, dB", psnrs.min(), 44)
+    yield Figure("  Qabf lost, worst frame", lost.max(), 0.005, False)
 
 
 def main() -> int:
@@ -117,12 +87,7 @@ def main() -> int:
         parser.error("--every must be 1 or more")
     checks = [faithful(options.threads), transform(options.threads)]
     checks += [warm_start(clip, options.every, options.threads) for clip in clip_names()]
-    missed = False
-    for check in checks:
-        for row in check:
-            print(row, flush=True)
-            missed |= not row.passes
-    return int(missed)
+    return int(not report(chain(*checks)))
 
 
 if __name__ == "__main__":

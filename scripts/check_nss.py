@@ -6,25 +6,27 @@ Needs the outside data. Exits with status 1 if a figure misses its bound.
 """
 
 import argparse
-import os
 import sys
 import time
 from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 from statistics import fmean, median
 
 import cv2
 import numpy as np
-from benchmark import ALLOCATOR
-from check_mchmm import Row
-from datasets import clip_frames, clip_names, still_pairs
 
 from streamfuse import Fuser, fuse
 from streamfuse.compute.choose import choose_device
-from streamfuse.compute.plan import Plane
 from streamfuse.config.fusion import preset_settings
-from streamfuse.fusion.interfaces import FramePlan, Pair
 from streamfuse.fusion.transforms.directional import Nsct
 from streamfuse.metrics import score
+
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.bounds import Figure, report
+from testbed.datasets import clip_frames, clip_names, still_pairs
+from testbed.round_trip import largest_error, round_trip
+from testbed.timing import restart_with_steady_allocator
 
 PRESET = "nss"
 METRICS = ("Qabf", "MI", "Q_Y", "VIF")
@@ -38,48 +40,32 @@ VIDEO_RULES = {"smooth (default)": {}, "sparse": {"low_band": {"rule": "sparse"}
 TIMED_FRAMES = 8
 
 
-def round_trip(image: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    """The finest level's subbands, and the picture put together again."""
+def transform() -> Iterator[Figure]:
     device, nsct = choose_device("cpu", 1), Nsct(preset_settings(PRESET))
-    plan, workspace, source = FramePlan(device), device.workspace(), Plane(image.shape, name="in")
-    levels, low = nsct.analyse(plan, Pair(source, source), None)
-    details = [[pair.ir for pair in level.subbands] for level in levels]
-    result = nsct.synthesise(plan, details, low.subbands[0].ir)
-    plan.remember("kept", (details[0], result))
-    run = workspace.load(plan.finish())
-    workspace.write(source, image)
-    run()
-    subbands = [workspace.view(plane)[plan.pictures[plane.shape]] for plane in details[0]]
-    return subbands, workspace.view(result)
-
-
-def transform() -> Iterator[Row]:
-    rng, shapes = np.random.default_rng(0), ((16, 16), (17, 19), (16, 301), (255, 257), (480, 640))
-    images = [rng.integers(0, 256, shape) for shape in shapes]
-    error = max(abs(round_trip(image)[1] - image).max() for image in images)
-    yield Row("Analysis then synthesis, largest error, grey levels", error, 0.01, False)
+    yield largest_error(device, nsct)
 
     y, x = np.indices((128, 128))
     slopes = (np.arange(8) - 3.5) / 4
     phases = [a + slope * b for a, b in ((y, x), (x, y)) for slope in slopes]
-    subbands = np.array([round_trip(128 + 100 * np.cos(2.2 * phase))[0] for phase in phases])
+    gratings = [128 + 100 * np.cos(2.2 * phase) for phase in phases]
+    subbands = np.array([round_trip(device, nsct, grating)[0] for grating in gratings])
     energies = np.square(subbands[..., 48:80, 48:80]).sum(axis=(2, 3))
     winners, shares = set(energies.argmax(axis=1)), energies.max(axis=1) / energies.sum(axis=1)
-    yield Row("Different subbands that gratings at 16 slopes pick", len(winners), 16)
-    yield Row("  Least share of a grating's energy in its own subband", shares.min(), 0.5)
+    yield Figure("Different subbands that gratings at 16 slopes pick", len(winners), 16)
+    yield Figure("  Least share of a grating's energy in its own subband", shares.min(), 0.5)
 
 
-def scores() -> Iterator[Row]:
+def scores() -> Iterator[Figure]:
     for name, expected in PLAIN.items():
         pairs = still_pairs(f"mstsr/{name}")
         each = [score(a, b, fuse(a, b, PRESET, device="cpu"), METRICS) for _, a, b in pairs]
         for metric, plain in zip(METRICS, expected, strict=True):
             mean = fmean(pair[metric] for pair in each)
             label = f"{name}, {metric}: {mean:.3f} against {plain:.3f}, % apart"
-            yield Row(label, 100 * abs(mean / plain - 1), 3, False)
+            yield Figure(label, 100 * abs(mean / plain - 1), 3, False)
 
 
-def speed() -> Iterator[Row]:
+def speed() -> Iterator[Figure]:
     """CPU time, with the methods taking turns so that a busy spell hits them all."""
     mertens = cv2.createMergeMertens(1, 1, 0)
     methods = {
@@ -101,7 +87,7 @@ def speed() -> Iterator[Row]:
         for label, measured in ratios.items():
             bound = 100 if label.startswith("warm") else 250
             # The first three frames make the plans.
-            yield Row(f"{clip}, 640×480 {label}, × Mertens", median(measured[3:]), bound, False)
+            yield Figure(f"{clip}, 640×480 {label}, × Mertens", median(measured[3:]), bound, False)
 
 
 def brightness_change(fuser: Fuser, a: np.ndarray, b: np.ndarray) -> float:
@@ -113,25 +99,19 @@ def brightness_change(fuser: Fuser, a: np.ndarray, b: np.ndarray) -> float:
     return float(abs(np.diff(blurred, axis=0)).mean())
 
 
-def steadiness() -> Iterator[Row]:
+def steadiness() -> Iterator[Figure]:
     pairs = still_pairs("mstsr/ir_vis")
     for name, settings in VIDEO_RULES.items():
         fuser = Fuser(PRESET, "cpu", settings=settings)
         worst = max(brightness_change(fuser, a, b) for _, a, b in pairs)
-        yield Row(f"Still scenes, σ = 2, {name}: worst brightness change", worst, 0.3, False)
+        yield Figure(f"Still scenes, σ = 2, {name}: worst brightness change", worst, 0.3, False)
 
 
 def main() -> int:
     argparse.ArgumentParser(description=__doc__.splitlines()[0]).parse_args()
-    if not ALLOCATOR.items() <= os.environ.items():  # The allocator reads them at start-up only.
-        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | ALLOCATOR)
+    restart_with_steady_allocator()
     cv2.setNumThreads(1)
-    missed = False
-    for check in (transform, scores, speed, steadiness):
-        for row in check():
-            print(row, flush=True)
-            missed |= not row.passes
-    return int(missed)
+    return int(not report(chain(transform(), scores(), speed(), steadiness())))
 
 
 if __name__ == "__main__":

@@ -6,18 +6,22 @@ Needs the outside data. Clip figures are means over frames 40–49, fused from f
 """
 
 import argparse
+import sys
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from datasets import clip_frames, clip_names, still_pairs
-from targets import first_frame_contrast, halo_depth
 
 from streamfuse import Fuser
 from streamfuse.config.fusion import preset_settings
 from streamfuse.metrics import flicker, score
+
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.datasets import clip_frames, clip_names, still_pairs
+from testbed.targets import first_frame_contrast, halo_depth
 
 STILL_SETS = {"tno21_256": ["Qabf", "MS_SSIM", "Qw", "Qe"], "vifb": ["Qabf"], "roadscene": ["Qabf"]}
 COLUMNS = [f"{name} {metric}" for name, metrics in STILL_SETS.items() for metric in metrics]

@@ -1,6 +1,11 @@
-"""Writes the table of keys in docs/config.md from the settings' schema."""
+"""Writes the table of keys in docs/config.md from the settings' schema.
 
+python scripts/make_config_page.py [--check]
+"""
+
+import argparse
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -56,5 +61,14 @@ def page() -> str:
     return introduction + MARKER + header + "".join(_rows(schema, schema["$defs"]))
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--check", action="store_true", help="fail if the page is out of date")
+    if not parser.parse_args().check:
+        PAGE.write_text(page(), encoding="utf-8")
+    elif PAGE.read_text(encoding="utf-8") != page():
+        sys.exit(f"{PAGE} is out of date. Run scripts/make_config_page.py.")
+
+
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    main()

@@ -5,16 +5,20 @@ each of which compiles its kernels once. For NSS, Tables 1 to 3 on the nearest s
 """
 
 import argparse
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
 from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
-from datasets import Pair, still_pairs
 
 import streamfuse
 from streamfuse.metrics import score
+
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.datasets import Pair, still_pairs
 
 METRICS = ("Qabf", "FMI_w", "SCD", "MS_SSIM", "AG", "EI", "Q", "Qw", "Qe", "SF")
 PAPER_STATES = 4

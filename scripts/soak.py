@@ -37,7 +37,7 @@ from streamfuse.capture.decoded import FrameMaker
 from streamfuse.pipeline import load_config
 from streamfuse.pipeline.live import Live
 from streamfuse.pipeline.processor import Processor
-from tests.cameras import PASSWORD, Server, Watcher, fetch, free_port, taken_at, wait_for
+from testbed.cameras import PASSWORD, Server, Watcher, fetch, free_port, taken_at, wait_for
 
 FULL, SMALL = (640, 512), (320, 256)
 VISIBLE_FPS, THERMAL_FPS = 25, 9

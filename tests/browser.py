@@ -7,7 +7,7 @@ import signal
 import subprocess
 from itertools import count
 
-from tests.cameras import wait_for
+from testbed.cameras import wait_for
 
 _FLAGS = [
     "--headless",

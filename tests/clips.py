@@ -9,16 +9,10 @@ import numpy as np
 from streamfuse.capture import Source, open_source
 from streamfuse.frame import Frame
 from streamfuse.sinks import Sink
+from testbed.pictures import texture
 
 WIDTH, HEIGHT = 64, 48
 AUDIO_RATE = 48_000
-
-
-def texture(seed=0, width=WIDTH, height=HEIGHT):
-    """A smooth random grey picture that spans 0..255."""
-    noise = np.random.default_rng(seed).random((height, width), np.float32)
-    smooth = cv2.GaussianBlur(noise, (0, 0), 1.5)
-    return cv2.normalize(smooth, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
 
 
 def colour_texture(seed=0, width=WIDTH, height=HEIGHT):

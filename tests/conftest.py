@@ -1,6 +1,5 @@
 import os
 import signal
-from pathlib import Path
 from shutil import which
 from uuid import uuid4
 
@@ -15,8 +14,6 @@ settings.load_profile("seeded")
 
 # A shell ignores Ctrl-C in background jobs, and the programs that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-
-SHARED = Path(os.environ.get("STREAMFUSE_SHARED", Path(__file__).parents[2] / "shared"))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,6 +32,8 @@ def state_folder(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def shared():
     """The folder of outside data and reference results."""
+    from testbed.datasets import SHARED
+
     if not (SHARED / "data").is_dir():
         pytest.skip("needs the test data in ../shared (or in $STREAMFUSE_SHARED)")
     return SHARED
@@ -43,7 +42,7 @@ def shared():
 @pytest.fixture(scope="module")
 def rtsp(tmp_path_factory):
     """An RTSP server with the channels `vis`, at 25 frames a second, and `ir`, at 9."""
-    from tests.cameras import Server
+    from testbed.cameras import Server
 
     if not which("mediamtx"):
         pytest.skip("needs mediamtx on the PATH")

@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
@@ -11,7 +13,6 @@ import pytest
 import typer
 
 import streamfuse
-from scripts.make_config_page import PAGE, page
 from streamfuse.cli.main import app
 from tests.clips import colour_texture, read_frames, texture, write_clip, write_image
 from tests.fusion.scenes import focus_stack
@@ -139,4 +140,4 @@ def test_links_lead_somewhere(name):
 
 
 def test_the_table_of_settings_is_current():
-    assert PAGE.read_text(encoding="utf-8") == page(), "run scripts/make_config_page.py"
+    subprocess.run([sys.executable, ROOT / "scripts/make_config_page.py", "--check"], check=True)

@@ -1,6 +1,8 @@
 """Imports point one way."""
 
 import ast
+import runpy
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,16 +10,22 @@ import pytest
 import streamfuse
 
 PACKAGE = Path(streamfuse.__file__).parent
+CHECKOUT = Path(__file__).parents[1]
+SCRIPTS = sorted(CHECKOUT.glob("scripts/*.py"))
 BASE = ["config", "compute"]
 STAGES = ["demo", "capture", "align", "prepare", "fusion", "compose", "sinks", "metrics"]
 ORDER = [*BASE, *STAGES, "pipeline", "batch", "cli"]
 
 
+def names_imported_by(files):
+    for node in (node for file in files for node in ast.walk(ast.parse(file.read_bytes()))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from (start + alias.name for alias in node.names)
+
+
 def folders_imported_by(files):
-    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
-    names = [
-        f"{n.module}.{a.name}" for n in nodes if isinstance(n, ast.ImportFrom) for a in n.names
-    ]
+    names = names_imported_by(files)
     return {name.split(".")[1] for name in names if name.startswith("streamfuse.")} & set(ORDER)
 
 
@@ -34,3 +42,25 @@ def test_a_folder_imports_only_from_those_before_it(folder):
 
 def test_the_shared_modules_import_no_folder():
     assert folders_imported_by(PACKAGE.glob("[!_]*.py")) == set()
+
+
+@pytest.mark.parametrize(
+    ("folder", "barred"),
+    [
+        ("streamfuse", {"tests", "testbed"}),
+        ("testbed", {"tests"}),
+        ("scripts", {"tests"}),
+        ("tests", set()),
+    ],
+)
+def test_nothing_imports_a_script_and_only_tests_import_tests(folder, barred):
+    names = names_imported_by((CHECKOUT / folder).rglob("*.py"))
+    scripts = {"scripts", *(script.stem for script in SCRIPTS)}
+    assert {name.split(".")[0] for name in names} & (barred | scripts) == set()
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
+def test_each_script_is_a_command_whose_imports_exist(script, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    assert 'if __name__ == "__main__":' in script.read_text(encoding="utf-8")
+    runpy.run_path(str(script))

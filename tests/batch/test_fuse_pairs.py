@@ -10,6 +10,7 @@ from streamfuse.batch.records import Records
 from streamfuse.cli.main import app
 from streamfuse.errors import InputError
 from streamfuse.pipeline import fuse_streams, load_config
+from testbed.pictures import psnr
 from tests.clips import beep_time, cut_off, read_frames, texture, textures, write_clip, write_image
 
 
@@ -143,10 +144,6 @@ def timing(path):
         return [picture.time for picture in container.decode(video=0)], container.duration
 
 
-def psnr(one, other):
-    return 10 * np.log10(255**2 / max(np.mean((one.luma.astype(float) - other.luma) ** 2), 1e-9))
-
-
 @pytest.mark.parametrize(
     ("suffix", "lossless", "cut"),
     [("mkv", True, {}), ("mp4", False, {}), ("mkv", False, {"start": 9.05, "end": 13.5})],
@@ -160,7 +157,7 @@ def test_chunks_match_one_run_straight_through(suffix, lossless, cut):
     assert report.pairs[0].chunks == (2 if cut else 5)
     assert timing(joined) == timing(whole)
     assert beep_time(joined) == beep_time(whole)
-    worst = min(map(psnr, read_frames(joined), read_frames(whole)))
+    worst = min(map(psnr, *([f.luma for f in read_frames(path)] for path in (joined, whole))))
     assert worst >= (40 if lossless else 28)
 
 

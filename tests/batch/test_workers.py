@@ -14,7 +14,7 @@ import pytest
 from streamfuse.batch import fuse_batch, worker, worker_pools
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.pipeline import load_config
-from tests.batch.cluster import dask_cluster, wait_for
+from testbed.cluster import dask_cluster, wait_for
 from tests.clips import beep_time, read_frames, textures, write_clip
 
 psutil = pytest.importorskip("psutil", reason="needs the cluster extra")

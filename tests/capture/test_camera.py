@@ -16,7 +16,7 @@ from streamfuse.config.streams import SourceSettings
 from streamfuse.errors import InputError
 from streamfuse.pipeline import load_config
 from streamfuse.pipeline.probe import probe_machine, probe_source
-from tests.cameras import PASSWORD, free_port, stamped, taken_at, wait_for
+from testbed.cameras import PASSWORD, free_port, stamped, taken_at, wait_for
 from tests.clips import texture, textures, write_clip
 
 

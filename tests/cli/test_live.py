@@ -9,7 +9,7 @@ import time
 import pytest
 
 from streamfuse.cli.arguments import _filled
-from tests.cameras import PASSWORD, ROOT, fetch, taken_at, wait_for
+from testbed.cameras import PASSWORD, ROOT, fetch, taken_at, wait_for
 from tests.clips import read_frames, textures, write_clip
 
 COMMAND = [sys.executable, "-m", "streamfuse"]
@@ -76,7 +76,7 @@ def test_a_window_without_a_display_is_refused(tmp_path):
 def test_with_no_sink_the_view_is_served(monkeypatch):
     from streamfuse.pipeline.live import Live
     from streamfuse.sinks.web import server
-    from tests.cameras import FakeCamera, quick_config
+    from testbed.cameras import FakeCamera, quick_config
 
     monkeypatch.setattr(server, "_USUAL_PORT", 0)
     with Live(FakeCamera(), FakeCamera(), config=quick_config()) as live:

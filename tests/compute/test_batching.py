@@ -1,6 +1,7 @@
 """Batches hold only launches that may run together, and they save launches at a bounded cost."""
 
-import runpy
+import subprocess
+import sys
 from operator import add, neg
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def test_planes_of_one_name_keep_their_reads_and_writes_in_order(read, written, 
 
 
 def test_a_warm_frame_of_the_published_method_is_one_graph_of_few_launches():
-    row = runpy.run_path(str(SCRIPT))["count"]("mchmm", 64, 48)
-    steps, launches, graphs = map(int, row[2:5])
+    table = subprocess.check_output([sys.executable, SCRIPT, "--sizes", "64x48"], text=True)
+    row = next(line for line in table.splitlines() if "mchmm" in line).split("|")
+    steps, launches, graphs = map(int, row[3:6])
     assert (launches < steps / 4, graphs) == (True, 1)

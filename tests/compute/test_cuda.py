@@ -14,9 +14,10 @@ from streamfuse.compute.cuda.batching import Capturable
 from streamfuse.compute.plan import Plan, Plane, halved
 from streamfuse.config.presets import preset_names
 from streamfuse.fusion.arrays import glance
+from testbed.pictures import psnr
 from tests.clips import texture
 from tests.compute import stand_in, streams
-from tests.fusion.scenes import psnr, quick_fuser, video
+from tests.fusion.scenes import quick_fuser, video
 
 SHAPE = (21, 27)
 CHECK_GPU = str(Path(__file__).parents[2] / "scripts" / "check_gpu.py")

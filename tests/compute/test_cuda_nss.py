@@ -7,8 +7,9 @@ from streamfuse.compute.choose import choose_device
 from streamfuse.compute.plan import Plane, constant
 from streamfuse.fusion.interfaces import FramePlan, Level, Pair
 from streamfuse.fusion.rules.nss.sparse import SparseRule
+from testbed.pictures import psnr
 from tests.compute import stand_in
-from tests.fusion.scenes import focus_stack, psnr, video
+from tests.fusion.scenes import focus_stack, video
 
 SHAPE = (21, 27)
 

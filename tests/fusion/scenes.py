@@ -52,12 +52,3 @@ def still(ir, vis, preset="mchmm", *, settings=None, **options):
 def as_fused(fuser, vis):
     """The last visible frame as the fusion saw it, which is restored if fog is on."""
     return fuser.restored() if fuser.settings.fog.is_on else vis
-
-
-def grey_levels(frame):
-    return frame * (255 / (1 if frame.dtype.kind == "f" else np.iinfo(frame.dtype).max))
-
-
-def psnr(first, second):
-    error = np.mean(np.square(grey_levels(first) - grey_levels(second)))
-    return 10 * np.log10(255**2 / max(error, 1e-12))

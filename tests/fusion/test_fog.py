@@ -11,7 +11,8 @@ from streamfuse.compute.float64 import Float64Device
 from streamfuse.compute.plan import halved
 from streamfuse.config.presets import read_preset
 from streamfuse.frame import Frame
-from tests.fusion.scenes import psnr, quick_fuser, still
+from testbed.pictures import psnr
+from tests.fusion.scenes import quick_fuser, still
 from tests.fusion.street import PERSON, SHAPE, SKY, clear, foggy, grey, thermal
 
 IR = thermal()

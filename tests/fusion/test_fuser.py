@@ -9,12 +9,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from scripts.targets import texture, with_figure
 from streamfuse import Fuser, InputError, fuse
 from streamfuse.compute.plan import halved
 from streamfuse.config.presets import preset_names
 from streamfuse.prepare.palette import rgb_colours
-from tests.fusion.scenes import SHAPE, as_fused, grey_levels, pair, psnr, quick_fuser, still, video
+from testbed.pictures import grey_levels, psnr
+from testbed.targets import texture, with_figure
+from tests.fusion.scenes import SHAPE, as_fused, pair, quick_fuser, still, video
 
 every_preset = pytest.mark.parametrize("preset", preset_names())
 IR, VIS = pair()

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from scripts.targets import SHAPE, texture
 from streamfuse import Fuser, InputError
+from testbed.targets import SHAPE, texture
 
 
 def halves():

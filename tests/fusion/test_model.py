@@ -7,7 +7,8 @@ import pytest
 from streamfuse import Fuser, fuse
 from streamfuse.compute.float64 import Float64Device
 from streamfuse.config.presets import preset_names
-from tests.fusion.scenes import pair, psnr, video
+from testbed.pictures import psnr
+from tests.fusion.scenes import pair, video
 
 SMALL = {"levels": [{"directions": 4}, {"directions": 2}], "direction_filter": 11}
 QUICK = {"global_steps": 3, "local_steps": 2}

@@ -13,7 +13,8 @@ from streamfuse.fusion.rules.nss.patches import Patches
 from streamfuse.fusion.rules.nss.pursuit import pursue
 from streamfuse.fusion.transforms.pkva import MARGIN
 from streamfuse.metrics import score
-from tests.fusion.scenes import SHAPE, pair, psnr, quick_fuser, still, video
+from testbed.pictures import psnr
+from tests.fusion.scenes import SHAPE, pair, quick_fuser, still, video
 from tests.fusion.test_transform import noise, transform
 
 NSS = preset_settings("nss")

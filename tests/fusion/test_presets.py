@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from scripts import datasets
-from scripts.targets import AMBIENT, SHAPE, figure, halo_depth, texture, with_figure
 from streamfuse import Fuser, fuse
 from streamfuse.config.fusion import preset_settings
 from streamfuse.metrics import score
+from testbed import datasets
+from testbed.targets import AMBIENT, SHAPE, figure, halo_depth, texture, with_figure
 
 both = pytest.mark.parametrize("preset", ["standard", "fast"])
 

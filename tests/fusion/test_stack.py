@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamfuse import InputError, fuse_stack
+from testbed.pictures import psnr
 from tests.clips import texture
-from tests.fusion.scenes import SHAPE, focus_stack, pair, psnr, still
+from tests.fusion.scenes import SHAPE, focus_stack, pair, still
 
 GREY = texture(0, *SHAPE[::-1])
 COLOUR = np.dstack([texture(seed, *SHAPE[::-1]) for seed in (1, 2, 3)])

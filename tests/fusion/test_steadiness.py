@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from scripts import datasets
-from scripts.targets import AMBIENT, SHAPE, first_frame_contrast, texture, with_figure
 from streamfuse import Fuser, fuse
 from streamfuse.metrics import flicker, qabf
+from testbed import datasets
+from testbed.targets import AMBIENT, SHAPE, first_frame_contrast, texture, with_figure
 
 
 def flicker_of(fuser, frames):

@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 import pytest
 
-from scripts.likelihood import mean_log_likelihood
 from streamfuse import Fuser, InputError, fuse
 from streamfuse.compute.cpu.device import CpuDevice
 from streamfuse.compute.cpu.workspace import CpuWorkspace
 from streamfuse.config.presets import preset_names
 from streamfuse.demo.scene import RoadScene
-from tests.fusion.scenes import SHAPE, pair, psnr, quick_fuser, still, video
+from testbed.likelihood import mean_log_likelihood
+from testbed.pictures import psnr
+from tests.fusion.scenes import SHAPE, pair, quick_fuser, still, video
 
 every_preset = pytest.mark.parametrize("preset", preset_names())
 

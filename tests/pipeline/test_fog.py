@@ -11,7 +11,7 @@ from streamfuse.pipeline.demo import DEMO_DEFAULTS
 from streamfuse.pipeline.pairing import FramePair
 from streamfuse.pipeline.processor import Processor
 from streamfuse.pipeline.report import Report
-from tests.fusion.scenes import psnr
+from testbed.pictures import psnr
 from tests.fusion.street import SHAPE, clear, foggy, thermal
 
 HEIGHT, WIDTH = SHAPE

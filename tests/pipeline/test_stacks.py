@@ -11,8 +11,9 @@ import pytest
 from streamfuse import Fuser, InputError, free_memory, fuse, fuse_stack
 from streamfuse.cli.main import app
 from streamfuse.pipeline import fuse_stacks, load_config
+from testbed.pictures import psnr
 from tests.clips import colour_texture, texture, write_clip
-from tests.fusion.scenes import focus_stack, psnr
+from tests.fusion.scenes import focus_stack
 
 SHARP, STACK = focus_stack(3, colour=True)
 

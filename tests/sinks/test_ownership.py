@@ -6,7 +6,7 @@ from streamfuse.capture.camera import Camera
 from streamfuse.capture.identity import pair_identity
 from streamfuse.pipeline import Source
 from streamfuse.pipeline.live import Live
-from tests.cameras import FakeCamera, quick_config, wait_for
+from testbed.cameras import FakeCamera, quick_config, wait_for
 
 HOST = "rtsp://127.0.0.1:9"
 ONE_PATH = HOST + "/user=a_password={}_channel={}_stream=0.sdp"

@@ -16,8 +16,8 @@ from streamfuse.pipeline import load_config
 from streamfuse.pipeline.live import Live
 from streamfuse.sinks.web.access import Access
 from streamfuse.sinks.web.pictures import Pictures
+from testbed.cameras import FakeCamera, fetch, quick_config, wait_for
 from tests.browser import Browser
-from tests.cameras import FakeCamera, fetch, quick_config, wait_for
 from tests.clips import flat
 
 TOKEN = "s3cret+token/="

@@ -4,7 +4,7 @@ from streamfuse.compose.shot import Shot
 from streamfuse.frame import Frame
 from streamfuse.pipeline.live import Live, fuse_live
 from streamfuse.sinks.window import Window, pygame
-from tests.cameras import FakeCamera, Watcher, quick_config
+from testbed.cameras import FakeCamera, Watcher, quick_config
 from tests.clips import flat
 
 SHOT = Shot(*(Frame(0, flat(level)) for level in (120, 200, 60)))

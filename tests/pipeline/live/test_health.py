@@ -15,7 +15,7 @@ from streamfuse.capture import retry, shortfall
 from streamfuse.pipeline import Sink
 from streamfuse.pipeline.live import Live
 from streamfuse.pipeline.processor import Processor
-from tests.cameras import FakeCamera, fetch, free_port, quick_config, wait_for
+from testbed.cameras import FakeCamera, fetch, free_port, quick_config, wait_for
 from tests.clips import texture
 
 

@@ -5,8 +5,8 @@ from streamfuse.align.geometry import distance, project
 from streamfuse.pipeline import load_config
 from streamfuse.pipeline.alignment.rig import align_streams
 from streamfuse.pipeline.live import Live, aligning, cameras
+from testbed.cameras import FakeCamera, Watcher, quick_config, wait_for
 from tests.align.world import IR_SIZE, MOUNT, VIS_SIZE, look
-from tests.cameras import FakeCamera, Watcher, quick_config, wait_for
 from tests.clips import flat
 
 

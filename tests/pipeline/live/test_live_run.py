@@ -15,7 +15,7 @@ from streamfuse.pipeline.live.cameras import Cameras
 from streamfuse.pipeline.live.pairing import Pairer
 from streamfuse.pipeline.processor import Processor
 from streamfuse.sinks import Sink
-from tests.cameras import ROOT, FakeCamera, Watcher, quick_config, taken_at, wait_for
+from testbed.cameras import ROOT, FakeCamera, Watcher, quick_config, taken_at, wait_for
 from tests.clips import ListSink, colour_texture, flat, read_frames, texture, textures, write_clip
 
 
@@ -76,7 +76,7 @@ def test_a_frozen_camera_is_marked_and_unhealthy_until_it_moves(monkeypatch, cap
     with Live(FakeCamera(), FakeCamera(), watcher, config=quick_config()) as live:
         watcher.wait_for_fusion()
         with monkeypatch.context() as frozen:
-            frozen.setattr("tests.cameras.stamped", lambda picture, _: picture)
+            frozen.setattr("testbed.cameras.stamped", lambda picture, _: picture)
             shot = watcher.wait_for_notices("Thermal camera frozen", "Visible camera frozen")
             status = live.status()
         wait_for(lambda: live.status()["healthy"])
@@ -101,7 +101,7 @@ def test_an_outage_too_short_for_a_new_connection_is_logged(monkeypatch, caplog)
 
 
 def test_swapped_cameras_are_refused_unless_a_palette_is_named(monkeypatch):
-    monkeypatch.setattr("tests.cameras.stamped", lambda picture, _: picture)
+    monkeypatch.setattr("testbed.cameras.stamped", lambda picture, _: picture)
     cameras = FakeCamera(picture=colour_texture() // 8 + 100), FakeCamera(picture=texture())
     with pytest.raises(InputError, match=r"swapped.*--palette grey"):
         fuse_live(*cameras, ListSink(), config=quick_config(live={"duration": 5}))

@@ -11,8 +11,8 @@ from streamfuse.pipeline.live import Live, fuse_live
 from streamfuse.pipeline.processor import make_fuser, warm_up
 from streamfuse.sinks import nvenc
 from streamfuse.sinks.publisher import Publisher
+from testbed.cameras import FakeCamera, Watcher, free_port, quick_config, wait_for
 from tests.align.world import IR_SIZE, VIS_SIZE, look
-from tests.cameras import FakeCamera, Watcher, free_port, quick_config, wait_for
 from tests.clips import ListSink, colour_texture, flat, texture
 
 
@@ -103,7 +103,7 @@ def test_warming_up_covers_every_kind_of_frame(kernels, preset):
 
 
 def test_nothing_is_compiled_once_fusion_has_begun(monkeypatch, kernels):
-    monkeypatch.setattr("tests.cameras.stamped", lambda picture, _: picture)
+    monkeypatch.setattr("testbed.cameras.stamped", lambda picture, _: picture)
     thermal, visible = FakeCamera(25, texture(1, 240, 136)), FakeCamera(25, texture(0, 960, 544))
     with Live(thermal, visible, ListSink(), config=quick_config(device="cpu")) as live:
 

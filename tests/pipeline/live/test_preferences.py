@@ -6,7 +6,7 @@ import pytest
 
 from streamfuse.errors import StreamfuseError
 from streamfuse.pipeline.live import Live
-from tests.cameras import free_port, quick_config, wait_for
+from testbed.cameras import free_port, quick_config, wait_for
 from tests.clips import ListSink, textures, write_clip
 
 VERSION_1 = {

@@ -5,7 +5,7 @@ import pytest
 
 from streamfuse.errors import InputError
 from streamfuse.pipeline.live import Live, fuse_live
-from tests.cameras import PASSWORD, FakeCamera, Watcher, quick_config, taken_at, wait_for
+from testbed.cameras import PASSWORD, FakeCamera, Watcher, quick_config, taken_at, wait_for
 
 
 def test_cameras_and_publishing_come_back_after_a_restart(rtsp):

@@ -23,7 +23,7 @@ from streamfuse.capture import CameraLostError, Source, open_live_source
 from streamfuse.frame import Frame
 from streamfuse.pipeline import load_config
 from streamfuse.sinks.screen import Screen
-from tests.clips import texture
+from testbed.pictures import texture
 
 PASSWORD = "Zq7@ss#w0rd"
 ROOT = Path(__file__).parents[1]
@@ -140,7 +140,7 @@ class Server(Program):
     def channel(self, path, fps, size=(192, 144), drift=0.0):
         """A camera that publishes to `path`, with a clock that gains `drift` each second."""
         url = self.url(path, "camera:camera")
-        return Channel(sys.executable, "-m", "tests.cameras", url, fps, *size, drift)
+        return Channel(sys.executable, "-m", "testbed.cameras", url, fps, *size, drift)
 
 
 def stamped(picture, moment):

@@ -1,0 +1,1 @@
+"""What both the tests and the scripts measure with. It is not part of the installed package."""

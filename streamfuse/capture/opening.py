@@ -61,7 +61,8 @@ def open_live_source(
     """Like `open_source`, but also for cameras, which are not connected to yet."""
     settings = settings or SourceSettings()
     if not isinstance(location, Source) and is_camera(location):
-        from streamfuse.capture.camera import NetworkCamera, UsbCamera
+        from streamfuse.capture.network_camera import NetworkCamera
+        from streamfuse.capture.usb_camera import UsbCamera
 
         text = os.fspath(location)
         return (NetworkCamera if "://" in text else UsbCamera)(text, settings, timeout)

@@ -1,4 +1,3 @@
-import errno
 import threading
 import time
 import traceback
@@ -7,7 +6,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice
 from urllib.parse import quote
 
-import av
 import cv2
 import pytest
 
@@ -122,49 +120,6 @@ def test_a_file_on_a_web_server_plays_at_its_own_pace(web_camera):
         time.monotonic() for _ in islice(open_live_source(f"{web_camera}/clip").frames(), 10)
     ]
     assert arrivals[-1] - arrivals[0] > 0.25
-
-
-@pytest.mark.parametrize(
-    ("platform", "location", "device", "options"),
-    [
-        ("linux", "/dev/v4l/by-id/usb-x", "/dev/v4l/by-id/usb-x", {"input_format": "yuyv422"}),
-        ("linux", "2", "/dev/video2", {"input_format": "yuyv422"}),
-        ("win32", "usb:FLIR Video", "video=FLIR Video", {"pixel_format": "yuyv422"}),
-        ("darwin", "1", "1:none", {"pixel_format": "yuyv422"}),
-    ],
-)
-def test_a_usb_camera_gets_its_mode_and_a_full_bus_is_explained(
-    monkeypatch, platform, location, device, options
-):
-    calls = []
-
-    def full_bus(*arguments, container_options, **_):
-        calls.append((*arguments, container_options))
-        av.error.err_check(-errno.ENOSPC)
-
-    monkeypatch.setattr(usb, "interface", lambda: usb._INTERFACES.get(platform, "v4l2"))
-    monkeypatch.setattr(usb.Path, "is_char_device", lambda _: True)
-    monkeypatch.setattr(av, "open", full_bus)
-    with pytest.raises(CameraLostError, match=r"bandwidth.*mjpeg"):
-        first_frame(location, size="640x512", fps=9, pixel_format="YUYV")
-    ((name, _, interface, given),) = calls
-    assert (name, interface) == (device, usb.interface())
-    assert given.items() >= {"video_size": "640x512", "framerate": "9", **options}.items()
-
-
-@pytest.mark.parametrize("name", ["/dev/v4l/by-id/usb-absent", "/dev/absent-thermal"])
-def test_a_usb_camera_that_comes_late_is_read(monkeypatch, tmp_path, name):
-    clip, plain = write_clip(tmp_path / "clip.mkv", textures(2)), av.open
-    camera = open_live_source(name)
-    with pytest.raises(CameraLostError, match="There is no camera"):
-        next(camera.frames())
-    monkeypatch.setattr(usb.Path, "is_char_device", lambda _: True)
-    for code, kind in [(errno.EACCES, CameraLostError), (errno.EINVAL, InputError)]:
-        monkeypatch.setattr(av, "open", lambda *_, code=code, **__: av.error.err_check(-code))
-        with pytest.raises(kind, match="Cannot start"):
-            next(camera.frames())
-    monkeypatch.setattr(av, "open", lambda *_, **__: plain(clip))
-    assert next(camera.frames()).width == 64
 
 
 def test_an_index_is_a_camera_unless_a_folder_has_that_name(tmp_path):

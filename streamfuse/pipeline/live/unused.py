@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import reduce
 
 from streamfuse.capture import Source
-from streamfuse.capture.camera import NetworkCamera, UsbCamera
+from streamfuse.capture.network_camera import NetworkCamera
+from streamfuse.capture.usb_camera import UsbCamera
 from streamfuse.config.job import Config
 
 logger = logging.getLogger("streamfuse")

@@ -1,0 +1,83 @@
+"""Cameras at rtsp:// and http:// addresses, with or without TLS."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import av
+from av.container import InputContainer
+
+from streamfuse.capture.address import Address
+from streamfuse.capture.camera import QUICK_START, Camera, CodedStream, without_backlog
+from streamfuse.capture.source import CameraLostError
+from streamfuse.config.streams import SourceSettings
+from streamfuse.errors import InputError, StreamfuseError
+from streamfuse.media import LENIENT_TAGS
+
+SCHEMES = ("rtsp", "rtsps", "http", "https")
+
+_RTSP_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
+_UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
+"""Their timestamps are made up by FFmpeg."""
+
+
+class NetworkCamera(Camera):
+    def __init__(self, url: str, settings: SourceSettings, timeout: float) -> None:
+        self._address = Address(url, settings)
+        if self._address.scheme not in SCHEMES:
+            raise InputError(f"{self._address.name} is not an rtsp:// or http:// address.")
+        super().__init__(self._address.name, timeout)
+
+    @contextmanager
+    def _connect(self) -> Iterator[CodedStream]:
+        with self._open(self._address.url, {}) as container:
+            yield self._video_of(container)
+
+    def _open(self, url: str, options: dict[str, str]) -> InputContainer:
+        is_rtsp = self._address.scheme.startswith("rtsp")
+        options = {**QUICK_START, **(_RTSP_OPTIONS if is_rtsp else {}), **options}
+        timeouts = self._opening_timeout, self._timeout
+        return av.open(url, "r", container_options=options, timeout=timeouts, **LENIENT_TAGS)
+
+    def _video_of(self, container: InputContainer) -> CodedStream:
+        stream = next((each for each in container.streams.video if each.codec_context), None)
+        if stream is None:
+            raise CameraLostError(f"{self.name} sends no video that can be decoded.")
+        kind, decoder = container.format.name, stream.codec_context
+        # FFmpeg knows that such a frame is whole only when the next one begins.
+        self.frames_late = int(kind == "rtsp" and decoder.name in ("h264", "hevc"))
+        arrivals = self._until_silence(container.demux(stream))
+        comes_ahead = bool(container.duration) or kind == "hls"
+        return CodedStream(
+            decoder,
+            _paced(packet for packet, _ in arrivals) if comes_ahead else without_backlog(arrivals),
+            float(stream.sample_aspect_ratio or 1),
+            is_timed=kind not in _UNTIMED_FORMATS,
+        )
+
+    def _until_silence(self, packets: Iterator[av.Packet]) -> Iterator[tuple[av.Packet, float]]:
+        """When a read times out, FFmpeg first gives up the frame it held, which is old by then."""
+        asked = time.monotonic()
+        for packet in packets:
+            if (waited := time.monotonic() - asked) >= self._timeout:
+                raise self._silence()
+            yield packet, waited
+            asked = time.monotonic()
+
+    def _explain(self, error: av.FFmpegError) -> StreamfuseError:
+        if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
+            return self._address.refusal()
+        if isinstance(error, av.HTTPNotFoundError):
+            return CameraLostError(f"{self.name} has no stream at that path.")
+        return super()._explain(error)
+
+
+def _paced(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+    """A file or a playlist on a web server comes faster than it plays."""
+    origin = None
+    for packet in packets:
+        if packet.dts is not None:
+            wait = float(packet.dts * packet.time_base) - time.monotonic()
+            origin = wait if origin is None or abs(wait - origin) > 2 else origin
+            time.sleep(max(wait - origin, 0))
+        yield packet

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from streamfuse.errors import InputError
+from streamfuse.temperature import Calibration
 
 Matrix = Literal["bt601", "bt709", "bt2020"]
 Chroma = tuple[np.ndarray, np.ndarray]
@@ -47,6 +48,10 @@ class Frame:
     """H.273 codes, which are only handed on to the output."""
     name: str | None = None
     """The stem of the image file that the picture came from."""
+    calibration: Calibration | None = None
+    """Turns the raw counts in `luma` into °C, where the source is radiometric."""
+    has_gaps: bool = False
+    """A count of 0 in `luma` means that nothing was measured there."""
 
     @classmethod
     def from_array(cls, image: np.ndarray, time: float = 0.0) -> "Frame":

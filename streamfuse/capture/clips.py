@@ -14,8 +14,8 @@ from streamfuse.errors import InputError
 logger = logging.getLogger("streamfuse")
 
 VIDEO_SUFFIXES = frozenset(
-    {".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
-    | {".mts", ".mxf", ".nut", ".ogv", ".ts", ".webm", ".wmv", ".y4m"}
+    {".3gp", ".asf", ".avi", ".dav", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg"}
+    | {".mpg", ".mts", ".mxf", ".nut", ".ogv", ".ts", ".webm", ".wmv", ".y4m"}
 )
 # After the last digit. A letter before F or R is the kind of recording: normal, event, parking.
 _FRONT = re.compile(r"[nepmit]?f|fh|front")

@@ -160,8 +160,8 @@ def _habit(steps: list[float]) -> float:
 
 
 def clock_offset(thermal: Source, visible: Source) -> float:
-    """Seconds by which thermal began later, as far as the clocks of a drive tell."""
-    if not (thermal.is_drive or visible.is_drive):
+    """Seconds by which thermal began later, as far as the sources' clocks tell."""
+    if not (thermal.is_drive or visible.is_drive or (thermal.has_clock and visible.has_clock)):
         return 0.0
     shared = [clock for clock in thermal.began if clock in visible.began]
     for clocks in [(clock, clock) for clock in shared] or [("name", "tag"), ("tag", "name")]:

@@ -1,4 +1,4 @@
-"""Stills, and series of images at a fixed rate."""
+"""Stills, and series of images."""
 
 import math
 import re
@@ -9,22 +9,20 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from streamfuse.capture.depth import widened
-from streamfuse.capture.source import DEFAULT_FPS, EARLY, DamagedSourceError, Source
+from streamfuse.capture.formats import Picture, naming, read_picture, redux
+from streamfuse.capture.source import DEFAULT_FPS, EARLY, DamagedSourceError, Role, Source
+from streamfuse.capture.timed_names import times_in_names, usual_interval
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
-from streamfuse.limits import MAX_SIDE, MIN_SIDE, check_frame_size
 
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
-_DUMP_SHAPE = (384, 256)
-_DUMP_BYTES = 2 * math.prod(_DUMP_SHAPE)
-_DUMP_HEADER = np.array([*_DUMP_SHAPE, 8, 2], "<u2").tobytes()
-"""Of a saved TC001 frame: rows, columns, OpenCV's code for two 8-bit channels, and the channels."""
+"""The formats that are written as well as read."""
+RAW_SUFFIXES = frozenset({".fff", ".irg"})
+_STILL_SUFFIXES = IMAGE_SUFFIXES | RAW_SUFFIXES | {".heic", ".heif", ".rjpg"}
 
 
 class ImageSource(Source):
@@ -39,16 +37,37 @@ class ImageSource(Source):
         is_still: bool = False,
         folder: Path | None = None,
     ) -> None:
+        """Images whose names are times go in that order, and at those times unless `fps` is set."""
         self.name = name
         self.images = tuple(images)
         self.fps = fps or DEFAULT_FPS
-        self.duration = len(images) / self.fps
         self.is_still = is_still
         self.paths = (folder, *images) if folder else self.images
-        self.slots: Sequence[int] = range(len(images))
+        self.slots: Sequence[float] = range(len(images))
         """Each image's time, counted in frames."""
-        self._first = images[0], read_array(images[0])
+        if times := times_in_names([path.stem for path in images]):
+            self.images = tuple(path for _, path in sorted(zip(times, images, strict=True)))
+            times.sort()
+            if not fps and (interval := usual_interval(times)):
+                self.fps, self.has_clock = round(1 / interval, 3), True
+                self.slots = [float(time - times[0]) * self.fps for time in times]
+                self.began = {"name": float(times[0])}
+        self.duration = (self.slots[-1] + 1) / self.fps
+        self._gives_photos = False
+        self._first = self.images[0], read_picture(self.images[0])
         self._names_are_unique = len({path.stem.casefold() for path in images}) == len(images)
+
+    def view(self, role: Role) -> Source:
+        if role == "thermal" or not self._first[1].photo:
+            return self
+        photos = copy(self)
+        photos._gives_photos = True
+        photos._first = self._first[0], _photo_in(*self._first)
+        return photos
+
+    def stored_mapping(self, time: float = 0.0) -> np.ndarray | None:
+        nearest = np.abs(np.divide(self.slots, self.fps) - time).argmin()
+        return self._picture(self.images[nearest]).mapping
 
     def frames(self) -> Iterator[Frame]:
         return self.stretch(-math.inf)
@@ -60,7 +79,7 @@ class ImageSource(Source):
             if not start - EARLY <= time < end - EARLY:
                 continue
             try:
-                frame = Frame.from_array(widened(self._array(path), self.bits))
+                frame = self._picture(path).frame(self.bits)
             except InputError as error:
                 problems.append(f"the first at {time:.2f} s. {error}")
                 continue
@@ -71,13 +90,22 @@ class ImageSource(Source):
             )
 
     def deep_samples(self) -> Iterator[np.ndarray]:
-        if self._first[1].dtype == np.uint16:
+        if self._first[1].pixels.dtype == np.uint16:
             for path in self.images[:: math.ceil(len(self.images) / 5)]:
                 with suppress(InputError):  # it is for the run to report damage
-                    yield self._array(path)
+                    yield self._picture(path).pixels
 
-    def _array(self, path: Path) -> np.ndarray:
-        return self._first[1] if path == self._first[0] else read_array(path)
+    def _picture(self, path: Path) -> Picture:
+        if path == self._first[0]:
+            return self._first[1]
+        return _photo_in(path, read_picture(path)) if self._gives_photos else read_picture(path)
+
+
+def _photo_in(path: Path, picture: Picture) -> Picture:
+    if not picture.photo:
+        raise InputError(f"{path} holds no visible photo, as the others do. Move it away.")
+    with naming(path):
+        return picture.photo()
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -93,6 +121,14 @@ def timed_by_name(
 
     An image that is missing on one side would otherwise shift every later pair.
     """
+    if thermal.has_clock and visible.has_clock:
+        ir = copy(thermal)
+        lead = thermal.began["name"] - visible.began["name"]
+        own = {path: slot + lead * ir.fps for path, slot in zip(ir.images, ir.slots, strict=True)}
+        slots_of = zip(visible.images, visible.slots, strict=True)
+        own |= {partners[path]: slot for path, slot in slots_of if path in partners}
+        ir.slots, ir.began = list(own.values()), visible.began
+        return ir, visible
     paired = set(partners.values())
     runs: dict[Path, list[Path]] = {}  # each partner, after the lone images just before it
     run: list[Path] = []
@@ -117,37 +153,19 @@ def timed_by_name(
 def is_image(path: Path) -> bool:
     """By its name, but of all `.raw` files only those of a TC001 frame's length."""
     if path.suffix.lower() == ".raw":
-        return path.stat().st_size == len(_DUMP_HEADER) + _DUMP_BYTES
-    return path.suffix.lower() in IMAGE_SUFFIXES
+        return path.stat().st_size == redux.FILE_BYTES
+    return path.suffix.lower() in _STILL_SUFFIXES
 
 
-def _decode(data: np.ndarray) -> np.ndarray | None:
-    header, body = np.split(data, [len(_DUMP_HEADER)])
-    if header.tobytes() == _DUMP_HEADER and body.size == _DUMP_BYTES:
-        return body.view("<u2").reshape(_DUMP_SHAPE)
-    return cv2.imdecode(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+def is_table(path: Path) -> bool:
+    """Such a file may hold a picture, but beside images it is more likely a log."""
+    return path.suffix.lower() in (".csv", ".npy", ".tsv")
 
 
 def read_image(path: Path, bits: int = 16) -> Frame:
-    return Frame.from_array(widened(read_array(path), bits))
+    return read_picture(path).frame(bits)
 
 
 def read_array(path: Path) -> np.ndarray:
     """Read a grey or RGB image by its content, at its own depth, upright and without alpha."""
-    try:
-        image = _decode(np.fromfile(path, np.uint8))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except cv2.error as error:
-        if "CV_IO_MAX_IMAGE" in str(error):
-            raise InputError(
-                f"{path} is too large: each side must be {MIN_SIDE} to {MAX_SIDE} pixels. "
-                "Resize or crop it."
-            ) from None
-        image = None
-    if image is None:
-        raise InputError(f"{path} is damaged or is not an image. Copy or export it again.")
-    check_frame_size(str(path), width=image.shape[1], height=image.shape[0])
-    if image.dtype not in (np.uint8, np.uint16):
-        raise InputError(f"{path} holds {image.dtype} values. Export it with 8 or 16 bits.")
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+    return read_picture(path).pixels

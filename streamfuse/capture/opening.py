@@ -2,15 +2,20 @@
 
 import logging
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 from streamfuse.capture.clips import files_at, is_pattern, is_video, of_one_camera
-from streamfuse.capture.images import ImageSource, is_image, natural_order
+from streamfuse.capture.formats import has_reader, open_reader
+from streamfuse.capture.images import RAW_SUFFIXES, ImageSource, is_image, is_table, natural_order
+from streamfuse.capture.sequence import SequenceSource
 from streamfuse.capture.source import Source
 from streamfuse.config.streams import SourceSettings, names_camera
 from streamfuse.errors import InputError
 
 logger = logging.getLogger("streamfuse")
+
+_BAG_SUFFIXES = (".bag", ".db3", ".mcap")
 
 
 def open_source(
@@ -20,7 +25,7 @@ def open_source(
     threads: int | None = None,
     clock: str = "auto",
 ) -> Source:
-    """Open a video file, a still, or a folder or glob of images or of clips.
+    """Open a video file, a still, a sequence, a ROS bag, or a folder or glob of images or of clips.
 
     `fps` is the rate of images (30 unless given), and of a video that has no timestamps.
     `clock` says where clips have their recorded time, as in `SourceSettings`.
@@ -73,6 +78,8 @@ def open_live_source(
 
 
 def _open_path(path: Path, fps: float | None, threads: int | None, clock: str) -> Source:
+    if bag := next(filter(_is_bag, (path, *(() if path.exists() else path.parents))), None):
+        return _open_bag(bag, "/".join(path.relative_to(bag).parts))
     if path.is_dir() or is_pattern(path):
         return _open_series(path, fps, threads, clock)
     if not path.exists():
@@ -80,12 +87,30 @@ def _open_path(path: Path, fps: float | None, threads: int | None, clock: str) -
     return _open_file(path, fps, threads)
 
 
+def _is_bag(path: Path) -> bool:
+    """ROS 2 keeps a bag in a folder."""
+    if path.is_file():
+        return path.suffix.lower() in _BAG_SUFFIXES
+    return (path / "metadata.yaml").is_file() and any(map(_is_bag, files_at(path)))
+
+
+def _open_bag(path: Path, topic: str) -> Source:
+    if not find_spec("rosbags"):
+        raise InputError(f"{path} is a ROS bag. To read it, run: pip install 'streamfuse[ros]'")
+    from streamfuse.capture.bag import BagSource
+
+    return BagSource(path, topic or None)
+
+
 def _open_file(path: Path, fps: float | None, threads: int | None) -> Source:
     if not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save the video to a file first.")
     if path.stat().st_size == 0:
         raise InputError(f"{path} is empty. Copy or record it again.")
-    if is_image(path):
+    if is_image(path) or has_reader(path):
+        with open_reader(path) as reader:
+            if reader.count > 1:
+                return SequenceSource(path, reader, fps)
         return ImageSource(str(path), [path], fps=fps, is_still=True)
     from streamfuse.capture.video import VideoSource  # stills are spared PyAV's import time
 
@@ -96,6 +121,10 @@ def _open_series(name: Path, fps: float | None, threads: int | None, clock: str)
     folder = name if name.is_dir() else None
     files = sorted(files_at(name), key=lambda path: natural_order(str(path.with_suffix(""))))
     images, clips = list(filter(is_image, files)), list(filter(is_video, files))
+    images = images or ([] if clips else list(filter(is_table, files)))
+    # Some cameras save a preview beside each file of raw data.
+    raw = {path.with_suffix("") for path in images if path.suffix.lower() in RAW_SUFFIXES}
+    images = [p for p in images if p.suffix.lower() in RAW_SUFFIXES or p.with_suffix("") not in raw]
     # Cameras keep a thumbnail beside each clip, and people keep a preview beside their frames.
     stems = {clip.stem for clip in clips}
     if clips and sum(image.stem not in stems for image in images) <= len(clips):
@@ -106,7 +135,7 @@ def _open_series(name: Path, fps: float | None, threads: int | None, clock: str)
     if not images:
         raise InputError(
             f"There are no images or clips in {name}. Give a video file, an image, or a folder or "
-            "pattern of videos or of PNG, JPEG, TIFF or BMP files."
+            "pattern of videos, images or tables. Give a SEQ or CSQ file by its own name."
         )
     if clips:
         logger.warning(

@@ -5,11 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.frame import Frame
+
+Role = Literal["thermal", "visible"]
 
 DEFAULT_FPS = 30.0
 EARLY = 1e-5
@@ -68,6 +71,8 @@ class Source(ABC):
     audio: tuple[AudioTrack, ...] = ()
     is_drive: bool = False
     """It is made of clips, so its recorded times say how it lies against the other camera."""
+    has_clock: bool = False
+    """`began` is exact, so it says how this lies against another source that has a clock."""
     began: Mapping[str, float] = {}
     """Seconds since 1970 at the first frame, by the file's "name" and by its "tag"."""
     lost_start: float = 0.0
@@ -75,7 +80,7 @@ class Source(ABC):
     lacks_timestamps: bool = False
     """It is a video whose times are made from `fps`."""
     video_tracks: int = 1
-    """How many its file holds. The first is read."""
+    """How many its file holds. `view` tells them apart."""
     bits: int = 16
     """The bits in use in a file's 16-bit pictures, which are scaled up from these."""
 
@@ -93,6 +98,14 @@ class Source(ABC):
                 return
             if frame.time >= start - EARLY:
                 yield frame
+
+    def view(self, role: Role) -> "Source":
+        """The source for one camera, where this holds the pictures of both. Otherwise itself."""
+        return self
+
+    def stored_mapping(self, time: float = 0.0) -> np.ndarray | None:
+        """3×3, from the thermal frame of that time to its own photo, if the camera stored one."""
+        return None
 
     def deep_samples(self) -> Iterator[np.ndarray]:
         """A few of a file's 16-bit pictures, from all along it. None at any other depth."""

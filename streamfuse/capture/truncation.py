@@ -1,6 +1,7 @@
 """Telling a cut-off video from a whole one, since most demuxers just end without an error."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,6 +27,28 @@ def is_cut_off(path: Path, container: InputContainer, stream: VideoStream) -> bo
         last = stream.index_entries[count - 1]
         return last.pos + last.size > size
     return False
+
+
+def why_unopened(path: Path) -> str:
+    """What follows the name of a file that FFmpeg cannot open."""
+    with path.open("rb") as file:
+        start = file.read(12)
+    if start[4:8] in (b"ftyp", b"mdat", b"wide") and b"moov" not in _boxes(path):
+        return "has no index, so its recording was cut off. Check that it plays."
+    return "is not a video or an image of a kind that is read, or is damaged. Check that it plays."
+
+
+def _boxes(path: Path) -> Iterator[bytes]:
+    """The kinds of the whole boxes at the top of an MP4 file."""
+    size, at = path.stat().st_size, 0
+    with path.open("rb") as file:
+        while len(header := file.read(16)) == 16:
+            length = int.from_bytes(header[:4])
+            length = int.from_bytes(header[8:]) if length == 1 else length
+            if not 8 <= length <= size - at:
+                return
+            yield header[4:8]
+            at = file.seek(at + length)
 
 
 def _ends_inside_a_chunk(file: BinaryIO, size: int) -> bool:

@@ -1,7 +1,8 @@
 """Video files."""
 
+import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -16,27 +17,44 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from streamfuse.capture.clock import time_in_name, time_in_tag
+from streamfuse.capture.dahua import DahuaClock
 from streamfuse.capture.decoded import FrameMaker, deinterlaced
 from streamfuse.capture.depth import widened
-from streamfuse.capture.source import DEFAULT_FPS, EARLY, AudioPiece, DamagedSourceError, Source
-from streamfuse.capture.truncation import is_cut_off
+from streamfuse.capture.formats import refusal
+from streamfuse.capture.source import (
+    DEFAULT_FPS,
+    EARLY,
+    AudioPiece,
+    DamagedSourceError,
+    Role,
+    Source,
+)
+from streamfuse.capture.truncation import is_cut_off, why_unopened
+from streamfuse.capture.views import pick_view
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
 from streamfuse.limits import check_frame_size
 from streamfuse.media import open_media
+
+logger = logging.getLogger("streamfuse")
 
 _FULL_HD_PIXELS = 1920 * 1088
 _SEEK_LEADS = (0.2, 3.0, 15.0, 90.0)
 """Seconds to seek early, tried in turn, because some containers land after the time asked for."""
 _TEXT_ART_CODECS = ("ansi", "bintext", "idf", "xbin")  # FFmpeg plays text files as video
 
+Retiming = Callable[[Iterable[av.Packet]], Iterator[av.Packet]]
+
 
 class VideoSource(Source):
     can_reread = True
 
-    def __init__(self, path: Path, threads: int | None = None, fps: float | None = None) -> None:
+    def __init__(
+        self, path: Path, threads: int | None = None, fps: float | None = None, track: int = 0
+    ) -> None:
         """`fps` counts only for a bare stream, which has no timestamps."""
-        self._threads = threads
+        self._threads, self._track = threads, track
+        self._retimed: Retiming = iter
         self.name = str(path)
         self.paths = (path,)
         try:
@@ -45,13 +63,12 @@ class VideoSource(Source):
         except PermissionError:
             raise
         except av.FFmpegError:
-            raise InputError(
-                f"{path} is not a video, or its recording was cut off before the index was "
-                "written. Check that it plays."
-            ) from None
+            raise refusal(path) or InputError(f"{path} {why_unopened(path)}") from None
+        except InputError as error:  # FFmpeg takes some files for video by their names alone.
+            raise refusal(path) or error from None
 
     def _describe(self, container: InputContainer, fps: float | None) -> None:
-        stream = _video_stream(container, self.name)
+        stream = self._stream(container)
         if stream.codec_context.width:
             size = stream.codec_context
             check_frame_size(self.name, width=size.width, height=size.height)
@@ -59,7 +76,9 @@ class VideoSource(Source):
         self.video_tracks = len(_video_streams(container))
         self.fps = fps if fps and self.lacks_timestamps else _rate(stream)
         self.duration = None if self.lacks_timestamps else _duration(container, stream)
-        first = next(_Decoding(container, stream, self.fps).pictures(), None)
+        if container.format.name == "dhav":
+            self._retimed = DahuaClock(self.paths[0])
+        first = next(_Decoding(container, stream, self.fps, self._retimed).pictures(), None)
         if first is None:
             raise InputError(f"No frame of {self.name} can be decoded. Check that it plays.")
         self._first_pts = first.pts or 0
@@ -71,21 +90,43 @@ class VideoSource(Source):
             for track in container.streams.audio
         )
         tag = time_in_tag(container.metadata.get("creation_time", ""))
+        tag = first.time if container.format.name == "dhav" else tag
         stamps = {"name": time_in_name(self.paths[0].stem), "tag": tag}
         self.began = {clock: time for clock, time in stamps.items() if time is not None}
+        if self.video_tracks > 1:
+            self._title = stream.metadata.get("title") or stream.metadata.get("handler_name", "")
+            self._start = first.time or 0
+
+    def view(self, role: Role) -> Source:
+        if self.video_tracks == 1:
+            return self
+        sources, tracks = [], []
+        for number in range(self.video_tracks):
+            with suppress(InputError, DamagedSourceError):  # A track may be only a thumbnail.
+                source = VideoSource(self.paths[0], self._threads, self.fps, number)
+                if 2 * (source.duration or 0) >= (self.duration or 0):
+                    tracks.append((source._title, next(source.frames())))
+                    sources.append(source)
+        if not tracks or pick_view("thermal", tracks) == pick_view("visible", tracks):
+            return self
+        source = sources[pick_view(role, tracks)]
+        source.video_tracks, source.has_clock = 1, True
+        source.began = {f"in {self.paths[0].resolve()}": source._start, **source.began}
+        logger.info("The %s input is video track %d of %s.", role, source._track + 1, self.name)
+        return source
 
     def exact_duration(self) -> float:
         """Up to the end of the last frame. A header's figure may count the sound as well."""
         last = self._first_pts
         with open_media(self.paths[0]) as container:
-            stream = _video_stream(container, self.name)
+            stream = self._stream(container)
             tick, stated = float(stream.time_base or 0), self.duration or 0
             if stated and container.format.name == "avi":
                 return stated
             with suppress(av.FFmpegError):
                 if stated > 2:
                     container.seek(last + int((stated - 2) / tick), stream=stream)
-                for packet in container.demux(stream):
+                for packet in self._retimed(container.demux(stream)):
                     last = max(last, packet.pts or last)
         measured = (last - self._first_pts) * tick + 1 / self.fps
         # A cut-off clip keeps the room that its header claims.
@@ -94,7 +135,7 @@ class VideoSource(Source):
 
     def _is_cut_off(self) -> bool:
         with open_media(self.paths[0]) as container:
-            return is_cut_off(self.paths[0], container, _video_stream(container, self.name))
+            return is_cut_off(self.paths[0], container, self._stream(container))
 
     def frames(self) -> Iterator[Frame]:
         return self.stretch(0)
@@ -104,7 +145,7 @@ class VideoSource(Source):
         for target in [*(start - lead for lead in leads if lead < start), None]:
             with open_media(self.paths[0]) as container:
                 stream = self._tuned_stream(container)
-                decoding = _Decoding(container, stream, self.fps, since=start)
+                decoding = _Decoding(container, stream, self.fps, self._retimed, since=start)
                 pictures = decoding.after_seek(target, self._first_pts)
                 if pictures is None:
                     continue
@@ -132,8 +173,17 @@ class VideoSource(Source):
         is_narrow = self._is_deep_grey and self.bits < 16
         return replace(frame, luma=widened(frame.luma, self.bits)) if is_narrow else frame
 
+    def _stream(self, container: InputContainer) -> VideoStream:
+        if streams := _video_streams(container):
+            return streams[self._track]
+        if container.streams.video and not container.streams.video[0].codec_context:
+            raise InputError(f"{self.name} is in a codec that is not read. Export it as H.264.")
+        raise InputError(
+            f"{self.name} holds no video. Give a video file, an image or a folder of images."
+        )
+
     def _tuned_stream(self, container: InputContainer) -> VideoStream:
-        stream = _video_stream(container, self.name)
+        stream = self._stream(container)
         codec = stream.codec_context
         # Frame threads lose some of the decoder's damage flags, so use them only where needed.
         codec.thread_type = "AUTO" if codec.width * codec.height > _FULL_HD_PIXELS else "SLICE"
@@ -145,11 +195,16 @@ class _Decoding:
     """One pass over a stream, which goes on past damage and remembers it."""
 
     def __init__(
-        self, container: InputContainer, stream: VideoStream, fps: float, since: float = 0
+        self,
+        container: InputContainer,
+        stream: VideoStream,
+        fps: float,
+        retimed: Retiming,
+        since: float = 0,
     ) -> None:
         assert stream.time_base is not None
         self._container = container
-        self._stream = stream
+        self._stream, self._retimed = stream, retimed
         self._tick = Fraction(stream.time_base.numerator, stream.time_base.denominator)
         self._is_counted = _lacks_timestamps(container)
         if self._is_counted:
@@ -201,7 +256,8 @@ class _Decoding:
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         try:
-            for packet in self._container.demux(self._stream, *self._container.streams.audio):
+            packets = self._container.demux(self._stream, *self._container.streams.audio)
+            for packet in self._retimed(packets):
                 if packet.is_corrupt:
                     self._note_damage()
                 if packet.stream_index == self._stream.index and packet.size:
@@ -246,12 +302,6 @@ def _video_streams(container: InputContainer) -> list[VideoStream]:
         and stream.codec_context.name not in _TEXT_ART_CODECS
         and Disposition.attached_pic not in stream.disposition
     ]
-
-
-def _video_stream(container: InputContainer, name: str) -> VideoStream:
-    if streams := _video_streams(container):
-        return streams[0]
-    raise InputError(f"{name} holds no video. Give a video file, an image or a folder of images.")
 
 
 def _lacks_timestamps(container: InputContainer) -> bool:

@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from streamfuse.config.section import Location, Section
 
-ProfileName = Literal["auto", "none", "boson", "lepton", "p2pro", "tc001"]
+ProfileName = Literal["auto", "none", "boson", "infiray", "lepton", "p2pro", "tc001"]
 PaletteName = Literal[
     "auto",
     "grey",
@@ -43,6 +43,8 @@ class ThermalSettings(Section):
     """The palette that the camera baked in. `grey` takes the brightness as it is."""
     reverse: bool = False
     """The camera runs its palette from hot to cold."""
+    kelvin_per_count: float | None = Field(default=None, gt=0, le=1)
+    """Gives degrees for a camera whose counts are kelvin, such as 0.01 for a radiometric Boson."""
     range: tuple[float, float] | None = None
     """Lock the raw counts that are shown as black and white."""
     min_span: float = Field(default=400, ge=1, le=65535)

@@ -57,14 +57,17 @@ def named_inputs(ir: Input | None, vis: Input | None, config: Config) -> tuple[I
 
 
 def open_inputs(ir: Input | None, vis: Input | None, config: Config) -> tuple[Source, Source]:
-    """The thermal and the visible source, which are one object if one input holds both views."""
+    """The thermal and the visible source, which are one object if each frame holds both views."""
     ir, vis = named_inputs(ir, vis, config)
-    thermal = _open(ir, config.ir, config.threads, "--ir-fps")
-    if same_place(ir, vis) and config.ir.fps == config.vis.fps:
+    opened = _open(ir, config.ir, config.threads, "--ir-fps")
+    thermal = opened.view("thermal")
+    if not (same_place(ir, vis) and config.ir.fps == config.vis.fps):
+        opened = _open(vis, config.vis, config.threads, "--vis-fps")
+    visible = opened.view("visible")
+    if visible is thermal:
         if config.ir.crop == config.vis.crop:
             _tell_of_one_view(thermal)
         return thermal, thermal
-    visible = _open(vis, config.vis, config.threads, "--vis-fps")
     require_alike(thermal, visible)
     if not isinstance(vis, Source):
         _settle_depth(visible, config.vis.bits)
@@ -108,9 +111,10 @@ def _open(name: Input, settings: SourceSettings, threads: int | None, option: st
 def _tell_of_one_view(source: Source) -> None:
     if source.video_tracks > 1:
         raise InputError(
-            f"{source.name} holds {source.video_tracks} video tracks, and only the first is read. "
-            "Copy each to a file of its own, as `ffmpeg -i FILE -map 0:v:1 -c copy second.mkv` "
-            "does with the second."
+            f"{source.name} holds {source.video_tracks} video tracks, and nothing tells which is "
+            "thermal. Put a bag's topic after its name, as in run.bag/thermal/image. Copy a "
+            "video's tracks to files of their own, as `ffmpeg -i FILE -map 0:v:1 -c copy "
+            "second.mkv` does with the second."
         )
     logger.warning(
         "%s is both inputs. If it holds both views, give --ir-crop and --vis-crop.", source.name

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from streamfuse.capture.formats import read_picture
 from streamfuse.errors import InputError
 
 _RINGING = 2
@@ -23,6 +24,8 @@ def read_mask_picture(path: Path) -> np.ndarray:
         raise InputError(
             f"thermal.mask_picture: cannot read {path}: {error.strerror}. Check the path."
         ) from None
+    if data[:2].tobytes() == b"\xff\xd8":
+        read_picture(path)  # OpenCV would paint over a JPEG's damage.
     picture = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
     if picture is None:
         raise InputError(f"thermal.mask_picture: {path} is not a picture. Save it as PNG.")
@@ -71,8 +74,8 @@ class Mask:
         self.known = distance > _RINGING
         if self.known.mean() < 0.05:
             raise InputError(
-                "The masks hide nearly all of the thermal picture. thermal.masks and the white of "
-                "thermal.mask_picture mark the parts to hide, not the parts to keep."
+                "Masks or gaps hide nearly all of the thermal picture. thermal.masks and the white "
+                "of thermal.mask_picture mark the parts to hide, not the parts to keep."
             )
         feather = max(2.0, min(hidden.shape) / 100)
         self.weight = ((distance - _RINGING) / feather).clip(0, 1).astype(np.float32)

@@ -1,6 +1,7 @@
 """Cameras whose frames hold more than the picture: telemetry rows, or a second half of raw data."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,16 +9,26 @@ import numpy as np
 from streamfuse.config.thermal import ProfileName
 from streamfuse.errors import InputError
 from streamfuse.frame import NEUTRAL, Frame
+from streamfuse.temperature import Linear
 
 _HALF = 192
 _SPLIT = (256, 2 * _HALF)
+_WITH_DATA_ROWS = (256, _HALF + 4)
 # For each camera, the sizes that it sends and the rows of each that are not picture.
 _EXTRA_ROWS = {
     "boson": {(640, 512): 0, (640, 514): 2, (320, 256): 0, (320, 258): 2},
+    "infiray": {(256, _HALF): 0, _WITH_DATA_ROWS: 4},
     "lepton": {(160, 120): 0, (160, 122): 2, (80, 60): 0, (80, 63): 3},
     "p2pro": {(256, _HALF): 0, _SPLIT: _HALF},
     "tc001": {(256, _HALF): 0, _SPLIT: _HALF},
 }
+_SPLIT_UNIT = Linear(1 / 64)
+_LEPTON_TLINEAR = slice(208, 210)
+"""The telemetry's words that say whether counts are kelvin, and in which of these units."""
+_LEPTON_UNITS = {(1, 0): Linear(0.1), (1, 1): Linear(0.01)}
+_PLAIN_UNITS = {"lepton": Linear(0.01), "p2pro": _SPLIT_UNIT, "tc001": _SPLIT_UNIT}
+_COLDEST_SCENE = -60
+"""A median below this many °C shows that the counts are not in that unit."""
 
 
 class Profile:
@@ -31,12 +42,18 @@ class Profile:
         self._is_lossy = False
 
     def __call__(self, frame: Frame) -> Frame:
+        if frame.calibration:  # A radiometric file holds the picture alone.
+            return frame
         size = (frame.width, frame.height)
         for camera, sizes in _EXTRA_ROWS.items():
             if self._name in ("auto", camera) and size in sizes:
                 if size == _SPLIT:
                     return self._best_half(frame)
-                return self._without_telemetry(frame, camera, sizes[size]) if sizes[size] else frame
+                if size == _WITH_DATA_ROWS:
+                    return self._without_data_rows(frame)
+                if sizes[size]:
+                    return self._without_telemetry(frame, camera, sizes[size])
+                return _in_unit(frame, _PLAIN_UNITS.get(self._name))
         if self._name in _EXTRA_ROWS:
             expected = ", ".join(f"{width}×{height}" for width, height in _EXTRA_ROWS[self._name])
             raise InputError(
@@ -52,9 +69,24 @@ class Profile:
             if max(top, bottom) > 2 * min(top, bottom):
                 self._telemetry_on_top = top > bottom
         self._say(f"Thermal: a {camera.title()} frame; its {rows} telemetry rows are cropped.")
-        return frame.crop(
+        picture = frame.crop(
             0, rows if self._telemetry_on_top else 0, frame.width, frame.height - rows
         )
+        if camera != "lepton":
+            return picture
+        words = (frame.luma[:rows] if self._telemetry_on_top else frame.luma[-rows:]).ravel()
+        return _in_unit(picture, _LEPTON_UNITS.get(tuple(words[_LEPTON_TLINEAR].tolist())))
+
+    def _without_data_rows(self, frame: Frame) -> Frame:
+        """InfiRay's 14-bit counts come as 16-bit grey, or with their high bytes as chroma."""
+        picture = frame.crop(0, 0, frame.width, _HALF)
+        packed = picture.to_yuyv()
+        if packed is not None and np.median(packed[::8, 1::2]) < 64:
+            picture = Frame(frame.time, packed.view("<u2"))
+        if self._name == "auto" and picture.luma.dtype != np.uint16:
+            return frame
+        self._say("Thermal: an InfiRay frame; its 4 rows of data are cropped.")
+        return picture
 
     def _best_half(self, frame: Frame) -> Frame:
         self._is_split = self._is_split or _looks_split(frame)
@@ -63,13 +95,22 @@ class Profile:
         counts = None if self._is_lossy else _counts(frame.crop(0, _HALF, frame.width, _HALF))
         if counts is not None:
             self._say("Thermal: a P2 Pro or TC001 frame; its 16-bit half is used.")
-            return Frame(frame.time, counts)
+            return _in_unit(Frame(frame.time, counts), _SPLIT_UNIT)
         self._is_lossy = True
         self._say(
             "Thermal: a P2 Pro or TC001 frame whose 16-bit half did not survive recording; its "
             "8-bit half is used. To keep the depth, record YUYV with a lossless codec."
         )
         return frame.crop(0, 0, frame.width, _HALF)
+
+
+def _in_unit(frame: Frame, unit: Linear | None) -> Frame:
+    """Not the blank frames that a camera starts with, nor counts that are plainly no kelvins."""
+    if unit is None or frame.luma.dtype != np.uint16 or frame.chroma is not None:
+        return frame
+    some = frame.luma[::8, ::8]
+    is_kelvin = np.ptp(frame.luma) > 0 and unit(np.median(some, keepdims=True)) > _COLDEST_SCENE
+    return replace(frame, calibration=unit) if is_kelvin else frame
 
 
 def _seam(plane: np.ndarray, rows: int) -> float:

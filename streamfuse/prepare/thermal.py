@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
@@ -16,12 +17,15 @@ from streamfuse.prepare.mask import Mask, draw_mask, read_mask_picture
 from streamfuse.prepare.palette import GREY, NAMES, Colours, to_heat
 from streamfuse.prepare.profiles import Profile
 from streamfuse.prepare.tone import ToneMapper
+from streamfuse.temperature import Calibration, Linear
 
 _log = logging.getLogger("streamfuse")
 
 _TONE_SAMPLES = 4096
 _COLOUR_SAMPLES = 1024
 _PALETTE_CHECK_SECONDS = 1.0
+_FINE_COUNT = 1 / 64
+"""In kelvin."""
 _OPTION = "--palette (thermal.palette in a config)"
 
 
@@ -37,6 +41,18 @@ class Thermal:
     """float32, 0 under the masks and 1 away from them. None without masks."""
     sensed: np.ndarray
     """The picture before tone mapping, which stands still when the camera's does."""
+    calibration: Calibration | None = None
+    """Turns counts of `sensed` into °C, where the source is radiometric."""
+
+    @cached_property
+    def celsius(self) -> np.ndarray | None:
+        """float32, and NaN where the picture is masked or nothing was measured."""
+        if self.calibration is None:
+            return None
+        celsius = self.calibration(self.sensed)
+        if self.weight is not None:
+            celsius[self.weight == 0] = np.nan
+        return celsius
 
 
 class ThermalDecoder:
@@ -68,8 +84,9 @@ class ThermalDecoder:
         return self._last[1]
 
     def _decode(self, frame: Frame, dt: float) -> Thermal:
-        if self._layout is None or self._layout.shape != frame.luma.shape:
-            self._layout = _Layout(frame.luma.shape, self._settings, self._mask_picture)
+        gaps = frame.luma == 0 if frame.has_gaps else None
+        if self._layout is None or not self._layout.suits(frame.luma.shape, gaps):
+            self._layout = _Layout(frame.luma.shape, self._settings, self._mask_picture, gaps)
         layout, mask = self._layout, self._layout.mask
         palette = self._palette_of(frame, layout)
         if palette in NAMES:
@@ -78,13 +95,22 @@ class ThermalDecoder:
             sensed, (black, white) = frame.luma, frame.luma_range
         sensed = mask.fill(sensed) if mask else sensed
         is_reversed = self._settings.reverse != (palette == "black-hot")
+        calibration = None
         if sensed.dtype == np.uint16:
+            step = self._settings.kelvin_per_count
+            calibration = frame.calibration or (Linear(step) if step else None)
+            self._tone.min_span = self._min_span(calibration)
             plane, (black, white) = self._tone_map(sensed, layout, dt, is_reversed), (0, 255)
         else:
             plane = cv2.addWeighted(sensed, -1, sensed, 0, black + white) if is_reversed else sensed
             if self._settings.range is not None:
                 self._say("thermal.range has no effect on an 8-bit picture.", logging.WARNING)
-        return Thermal(plane, (black, white), mask.weight if mask else None, sensed)
+        return Thermal(plane, (black, white), mask.weight if mask else None, sensed, calibration)
+
+    def _min_span(self, calibration: Calibration | None) -> float:
+        """The setting is meant for fine counts, and would leave coarse ones without contrast."""
+        step = calibration.kelvin_per_count if isinstance(calibration, Linear) else _FINE_COUNT
+        return max(self._settings.min_span * min(1, _FINE_COUNT / step), 1)
 
     def _tone_map(
         self, counts: np.ndarray, layout: "_Layout", dt: float, is_reversed: bool
@@ -164,13 +190,24 @@ class _Layout:
     """What depends on the picture's size: its mask, and the unmasked pixels that are sampled."""
 
     def __init__(
-        self, shape: tuple[int, ...], settings: ThermalSettings, picture: np.ndarray | None
+        self,
+        shape: tuple[int, ...],
+        settings: ThermalSettings,
+        picture: np.ndarray | None,
+        gaps: np.ndarray | None,
     ) -> None:
-        self.shape = shape
-        is_masked = settings.masks or picture is not None
-        self.mask = Mask(draw_mask(shape, settings.masks, picture)) if is_masked else None
+        self._shape, self._gaps = shape, gaps
+        hidden = draw_mask(shape, settings.masks, picture)
+        if gaps is not None:
+            hidden[gaps] = 255
+        self.mask = Mask(hidden) if hidden.any() else None
         # The R2 sequence covers the frame evenly from its first points on, and unlike a grid it
         # does not line up with a sensor's column noise.
         steps = np.outer([0.7548776662, 0.5698402910], np.arange(_TONE_SAMPLES)) + 0.5
         points = (steps % 1 * np.reshape(shape, (2, 1))).astype(np.intp)
         self.rows, self.columns = points[:, self.mask.known[*points]] if self.mask else points
+
+    def suits(self, shape: tuple[int, ...], gaps: np.ndarray | None) -> bool:
+        if gaps is None or self._gaps is None:
+            return shape == self._shape and gaps is self._gaps
+        return np.array_equal(gaps, self._gaps)

@@ -40,7 +40,7 @@ class ToneMapper:
         settle: float = 2,
     ) -> None:
         self._locked = None if fixed_range is None else _linear_table(*fixed_range)
-        self._min_span = min_span
+        self.min_span = min_span
         self._settle = settle
         self.reset()
 
@@ -59,7 +59,7 @@ class ToneMapper:
         counts = np.sort(samples, axis=None).astype(np.int32)
         if counts.size == 0:
             counts = np.zeros(1, np.int32)
-        target = _fit(counts, self._min_span)
+        target = _fit(counts, self.min_span)
         if counts[0] == counts[-1]:
             # A blank frame, as cameras send while they start, says nothing of the scene.
             return _table(target if self._thresholds is None else self._thresholds)

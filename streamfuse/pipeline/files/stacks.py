@@ -5,13 +5,13 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from streamfuse.capture import open_source
 from streamfuse.capture.depth import bits_in_use
 from streamfuse.capture.images import ImageSource, is_image, read_array
 from streamfuse.capture.names import own_words
+from streamfuse.capture.sequence import SequenceSource
 from streamfuse.config.job import Config
 from streamfuse.errors import InputError
 from streamfuse.frame import reduce_depth
@@ -79,30 +79,16 @@ def _refuse_thermal_settings(config: Config) -> None:
 def _open(name: Name, kind: str) -> ImageSource:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on an unknown user)
     source = None if path.is_file() and not is_image(path) else open_source(name)
+    if isinstance(source, SequenceSource):
+        raise InputError(
+            f"{path} holds several pages. Save each as an image, and name their folder."
+        )
     if not isinstance(source, ImageSource):
         raise InputError(
             f"The kind {kind} takes PNG, TIFF, JPEG or BMP images, which {name} is not. Export a "
             "scan, a camera's own format or a video as such images."
         )
-    for image in source.images:
-        if _has_slices(image):
-            raise InputError(
-                f"{image} holds several pages. Save each as an image, and name their folder."
-            )
     return source
-
-
-def _has_slices(path: Path) -> bool:
-    """A second page of another size is only a preview."""
-    if path.suffix.lower() not in (".tif", ".tiff"):
-        return False
-    try:
-        _, pages = cv2.imdecodemulti(
-            np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED, None, (1, 2)
-        )
-    except (OSError, cv2.error):
-        return False  # Reading the image will name the cause.
-    return bool(pages) and pages[0].shape[:2] == read_array(path).shape[:2]
 
 
 def _stacks(sources: list[ImageSource]) -> list[Sequence[Path]]:

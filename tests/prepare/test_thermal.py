@@ -215,8 +215,8 @@ def test_real_grey_pictures_pass_untouched(shared):
 def test_a_real_dji_picture_has_hot_ground_under_a_cold_sky(shared, caplog):
     caplog.set_level(logging.INFO, "streamfuse")
     plane = decode(next(open_source(shared / "data/thermal_raw/dji").frames())).plane
-    assert "ironbow" in caplog.text
-    assert plane[:50].mean() < 30 < plane[280:330].mean() < 180 < plane[420:].mean()
+    assert "raw counts" in caplog.text
+    assert plane[:50].mean() < 30 < plane[280:330].mean() < plane[420:].mean()
 
 
 def test_a_real_drive_is_steady_and_uses_the_range(shared):

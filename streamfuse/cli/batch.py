@@ -11,8 +11,11 @@ if TYPE_CHECKING:
     from streamfuse.batch import Outcome
 
 _WORKERS = "Workers"
+_OVERWRITE = "Replace files that no batch wrote, or that were edited."
+_OWN = options.Group(None, options.Flag("--overwrite", "output.overwrite", "", _OVERWRITE))
 
 
+@options.takes(options.FILE_OUTPUT, _OWN, *options.FUSION, options.STRETCH)
 def batch(
     ir_dir: Annotated[str | None, Argument(metavar="IR_DIR", help="Infrared files.")] = None,
     vis_dir: Annotated[
@@ -30,10 +33,6 @@ def batch(
         str | None, Option(metavar="EXT", help="mp4, mov or mkv (default mp4; mkv if lossless).")
     ] = None,
     still_format: Annotated[str, Option(metavar="EXT", help="png, jpg, tiff and others.")] = "png",
-    lossless: Annotated[bool, Option("--lossless", help="Keep every value of a video.")] = False,
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace files that no batch wrote, or that were edited.")
-    ] = False,
     report: Annotated[
         Path | None, Option("--report", metavar="FILE.json", help="Write each pair's outcome.")
     ] = None,
@@ -59,40 +58,13 @@ def batch(
             rich_help_panel=_WORKERS,
         ),
     ] = None,
-    balance: options.Balance = None,
-    colour: options.Colour = None,
-    layout: options.Layout = None,
-    ir_crop: options.IrCrop = None,
-    vis_crop: options.VisCrop = None,
-    palette: options.Palette = None,
-    profile: options.Profile = None,
-    rig: options.Rig = None,
-    align: options.Align = None,
-    offset: options.Offset = None,
-    overlap: options.Overlap = False,
-    preset: options.Preset = None,
-    config_file: options.ConfigFile = None,
-    assignments: options.Assignments = None,
-    device: options.Device = None,
-    threads: options.Threads = None,
+    *,
+    given: options.Given,
 ) -> None:
     """Fuse every pair of videos or stills in two folders. A second run does only what is new."""
     from streamfuse.batch import fuse_batch
-    from streamfuse.pipeline import load_config
 
-    flags = {
-        "preset": preset,
-        "device": device,
-        "threads": threads,
-        **options.source_flags(None, ir_crop, vis_crop, palette, profile),
-        **options.alignment_flags(rig, align, offset, overlap),
-        "fusion.balance": balance,
-        "view.colour": colour,
-        "view.layout": layout,
-        "output.lossless": lossless or None,
-        "output.overwrite": overwrite or None,
-    }
-    config = load_config(config_file, assignments=assignments or (), flags=flags)
+    config = given.load()
     with terminal.progress_bar("Fusing", "tasks") as progress:
         result = fuse_batch(
             *(ir_dir, vis_dir, output),

@@ -4,7 +4,8 @@ import os
 import signal
 import sys
 import threading
-from typing import NoReturn
+from importlib.metadata import version
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -25,8 +26,18 @@ app = typer.Typer(
 )
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print("streamfuse", version("streamfuse"))
+        raise typer.Exit
+
+
 @app.callback()
-def streamfuse() -> None:
+def streamfuse(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Fuse infrared and visible video into one picture."""
 
 

@@ -1,178 +1,159 @@
-"""The options that several commands share."""
+"""Options that set config keys. Each is declared once, and commands take them in groups."""
 
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-_SETTINGS = "Settings (later wins: preset, file, --set, flags)"
-_PICTURE = "Picture"
-_SOURCES = "Sources"
-_ALIGNMENT = "Alignment"
-_CROP = "left, right, top, bottom or X,Y,WIDTH,HEIGHT."
+from streamfuse.config.presets import DEFAULT_PRESET, preset_names
+
+if TYPE_CHECKING:
+    from streamfuse.config.job import Config
+
+Command = Callable[..., None]
 
 
-def _text(*names: str, metavar: str, help: str, panel: str) -> object:
-    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
+@dataclass(frozen=True)
+class Flag:
+    names: str
+    keys: str
+    """The dotted config keys that it sets. Of two flags with one key, the later one wins."""
+    metavar: str
+    """Empty for a switch, which takes no value."""
+    help: str
+    kind: Any = str
+
+    @property
+    def name(self) -> str:
+        return self.names.split()[0].removeprefix("--").replace("-", "_")
+
+    def parameter(self, panel: str | None) -> inspect.Parameter:
+        names, metavar = self.names.split(), self.metavar or None
+        option = Option(*names, metavar=metavar, help=self.help, rich_help_panel=panel)
+        kind, default = (self.kind | None, None) if metavar else (bool, False)
+        annotation = Annotated[kind, option]  # type: ignore[valid-type]
+        return inspect.Parameter(
+            self.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+        )
 
 
-Preset = Annotated[
-    str | None, _text("--preset", metavar="NAME", help="The fusion preset.", panel=_SETTINGS)
-]
-ConfigFile = Annotated[
-    Path | None, _text("--config", "-c", metavar="FILE", help="A YAML config.", panel=_SETTINGS)
-]
-Assignments = Annotated[
-    list[str] | None,
-    _text(
-        "--set",
-        metavar="KEY=VALUE",
-        help="Any key of the config, such as output.crf=18. May be repeated.",
-        panel=_SETTINGS,
-    ),
-]
-Device = Annotated[
-    str | None,
-    _text("--device", metavar="NAME", help="auto (default), cpu or cuda.", panel=_SETTINGS),
-]
-Threads = Annotated[
-    int | None,
-    _text("--threads", metavar="N", help="CPU threads (default: every core).", panel=_SETTINGS),
-]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output that exists.")]
+class Group:
+    """Flags under one heading of the help."""
+
+    def __init__(self, panel: str | None, *flags: Flag) -> None:
+        self.panel, self.flags = panel, flags
+
+    def only(self, *names: str) -> "Group":
+        return Group(self.panel, *(flag for flag in self.flags if flag.name in names))
+
+    def without(self, *names: str) -> "Group":
+        return Group(self.panel, *(flag for flag in self.flags if flag.name not in names))
+
+
+@dataclass(frozen=True)
+class Given:
+    """The settings on a command line."""
+
+    file: Path | None
+    assignments: list[str]
+    flags: dict[str, Any]
+
+    def load(self, defaults: Mapping[str, Any] | None = None) -> "Config":
+        from streamfuse.config.job import load_config
+
+        return load_config(
+            self.file, defaults=defaults, assignments=self.assignments, flags=self.flags
+        )
+
+
+def takes(*groups: Group) -> Callable[[Command], Command]:
+    """Add the groups' options to a command, which gets their values as its parameter `given`."""
+    panels = {flag: group.panel for group in groups for flag in group.flags}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**values: Any) -> None:
+            flags: dict[str, Any] = {}
+            file, assignments = values["config"], values["set"] or []
+            for flag in panels:
+                if (value := values.pop(flag.name)) is not None and value is not False:
+                    flags |= dict.fromkeys(flag.keys.split(), value)
+            command(**values, given=Given(file, assignments, flags))
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "given"]
+        added = [flag.parameter(panel) for flag, panel in panels.items()]
+        run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
 Report = Annotated[
     Path | None,
     Option("--report", metavar="FILE.json", help="Write counts and the time per stage."),
 ]
-Balance = Annotated[
-    float | None,
-    _text(
-        "--balance",
-        metavar="0..1",
-        help="0 is visible only, 1 thermal only, 0.5 (default) the plain fusion.",
-        panel=_PICTURE,
-    ),
-]
-Colour = Annotated[
-    str | None,
-    _text(
-        "--colour",
-        "--color",
-        metavar="MODE",
-        help="natural (default), grey, tint (warm objects) or palette (thermal colours).",
-        panel=_PICTURE,
-    ),
-]
-Layout = Annotated[
-    str | None,
-    _text(
-        "--layout",
-        metavar="NAME",
-        help="fused, side-by-side (with the sources) or picture-in-picture.",
-        panel=_PICTURE,
-    ),
-]
-Fps = Annotated[
-    float | None,
-    _text(
-        "--fps",
-        metavar="RATE",
-        help="The rate of images (default 30) or a bare stream.",
-        panel=_SOURCES,
-    ),
-]
-IrFps = Annotated[
-    float | None, _text("--ir-fps", metavar="RATE", help="--fps for IR alone.", panel=_SOURCES)
-]
-VisFps = Annotated[
-    float | None, _text("--vis-fps", metavar="RATE", help="--fps for VIS alone.", panel=_SOURCES)
-]
-Start = Annotated[
-    str | None,
-    _text("--start", metavar="TIME", help="Begin here: seconds or H:M:S.", panel=_SOURCES),
-]
-End = Annotated[
-    str | None,
-    _text("--end", metavar="TIME", help="Stop here: seconds or H:M:S.", panel=_SOURCES),
-]
-IrCrop = Annotated[
-    str | None,
-    _text("--ir-crop", metavar="PART", help=f"The part of IR to use: {_CROP}", panel=_SOURCES),
-]
-VisCrop = Annotated[
-    str | None,
-    _text("--vis-crop", metavar="PART", help=f"The part of VIS to use: {_CROP}", panel=_SOURCES),
-]
-Palette = Annotated[
-    str | None,
-    _text(
-        "--palette",
-        metavar="NAME",
-        help="The palette baked into IR: auto (default), grey, black-hot, ironbow, jet and others.",
-        panel=_SOURCES,
-    ),
-]
-Profile = Annotated[
-    str | None,
-    _text(
-        "--profile",
-        metavar="CAMERA",
-        help="auto (default), boson, lepton, p2pro, tc001, or none to take IR frames as they are.",
-        panel=_SOURCES,
-    ),
-]
-Rig = Annotated[
-    Path | None,
-    _text("--rig", metavar="FILE", help="A rig made by `streamfuse align`.", panel=_ALIGNMENT),
-]
-Align = Annotated[
-    str | None,
-    _text(
-        "--align",
-        metavar="MODE",
-        help="auto (default) uses the rig or checks the scene. off lays IR over all of VIS.",
-        panel=_ALIGNMENT,
-    ),
-]
-Offset = Annotated[
-    str | None,
-    _text(
-        "--offset",
-        metavar="SECONDS",
-        help="What to add to IR timestamps, or auto to measure it even with a rig.",
-        panel=_ALIGNMENT,
-    ),
-]
-Overlap = Annotated[
-    bool,
-    Option(
-        "--crop-to-overlap",
-        help="Cut the picture to the part that both cameras see.",
-        rich_help_panel=_ALIGNMENT,
-    ),
-]
 
+_CROP = "left, right, top, bottom or X,Y,WIDTH,HEIGHT."
+_COLOURS = "natural (default), grey, tint (warm objects) or palette (thermal colours)."
+_PALETTES = "auto (default), grey, black-hot, ironbow, jet and others."
+_PROFILES = "auto (default), boson, lepton, p2pro, tc001, or none to take IR frames as they are."
+_PRESETS = ", ".join(name + " (default)" * (name == DEFAULT_PRESET) for name in preset_names())
 
-def source_flags(
-    fps: float | None,
-    ir_crop: str | None,
-    vis_crop: str | None,
-    palette: str | None,
-    profile: str | None,
-    ir_fps: float | None = None,
-    vis_fps: float | None = None,
-) -> dict[str, object]:
-    """The config keys of the options that say how to read the sources."""
-    crops = {"ir.crop": ir_crop, "vis.crop": vis_crop}
-    thermal = {"thermal.palette": palette, "thermal.profile": profile}
-    rates = {
-        "ir.fps": fps if ir_fps is None else ir_fps,
-        "vis.fps": fps if vis_fps is None else vis_fps,
-    }
-    return {**rates, **crops, **thermal}
+# fmt: off
+OVERWRITE = Group(
+    None, Flag("--overwrite", "output.overwrite", "", "Replace an output that exists.")
+)
+FILE_OUTPUT = Group(
+    None, Flag("--lossless", "output.lossless", "", "Keep every value of a video (best as .mkv).")
+)
+PICTURE = Group(
+    "Picture",
+    Flag("--balance", "fusion.balance", "0..1",
+         "0 is visible only, 1 thermal only, 0.5 (default) the plain fusion.", float),
+    Flag("--colour --color", "view.colour", "MODE", _COLOURS),
+    Flag("--layout", "view.layout", "NAME",
+         "fused, side-by-side (with the sources) or picture-in-picture."),
+)
+SOURCES = Group(
+    "Sources",
+    Flag("--fps", "ir.fps vis.fps", "RATE",
+         "The rate of images (default 30), a bare stream or a USB camera.", float),
+    Flag("--ir-fps", "ir.fps", "RATE", "--fps for IR alone.", float),
+    Flag("--vis-fps", "vis.fps", "RATE", "--fps for VIS alone.", float),
+    Flag("--ir-crop", "ir.crop", "PART", f"The part of IR to use: {_CROP}"),
+    Flag("--vis-crop", "vis.crop", "PART", f"The part of VIS to use: {_CROP}"),
+    Flag("--palette", "thermal.palette", "NAME", f"The palette baked into IR: {_PALETTES}"),
+    Flag("--profile", "thermal.profile", "CAMERA", _PROFILES),
+)
+STRETCH = Group(
+    "Sources",
+    Flag("--start", "start", "H:M:S", "Begin at this time, or after this many seconds."),
+    Flag("--end", "end", "H:M:S", "Stop at this time, or after this many seconds."),
+)
+ALIGNMENT = Group(
+    "Alignment",
+    Flag("--rig", "rig", "FILE", "A rig made by `streamfuse align`.", Path),
+    Flag("--align", "align.mode", "MODE",
+         "auto (default) uses the rig or checks the scene. off lays IR over all of VIS."),
+    Flag("--offset", "align.offset", "SECONDS",
+         "What to add to IR timestamps, or auto to measure it even with a rig."),
+    Flag("--crop-to-overlap", "align.crop", "",
+         "Cut the picture to the part that both cameras see."),
+)
+SETTINGS = Group(
+    "Settings (later wins: preset, file, --set, flags)",
+    Flag("--preset", "preset", "NAME", f"The fusion preset: {_PRESETS}."),
+    Flag("--config -c", "", "FILE", "A YAML config.", Path),
+    Flag("--set", "", "KEY=VALUE",
+         "Any key of the config, such as output.crf=18. May be repeated.", list[str]),
+    Flag("--device", "device", "NAME", "auto (default), cpu or cuda."),
+    Flag("--threads", "threads", "N", "CPU threads (default: every core).", int),
+)
+# fmt: on
 
-
-def alignment_flags(
-    rig: Path | None, align: str | None, offset: str | None, overlap: bool
-) -> dict[str, object]:
-    return {"rig": rig, "align.mode": align, "align.offset": offset, "align.crop": overlap or None}
+FUSION = PICTURE, SOURCES, ALIGNMENT, SETTINGS
+"""What `fuse`, `live` and `batch` all take."""

@@ -7,26 +7,26 @@ from typer import Argument, Option
 
 from streamfuse.cli import options, terminal
 
+_OWN = options.Group(
+    None,
+    options.Flag("--size", "ir.size", "WxH", "A USB camera's size."),
+    options.Flag("--format", "ir.pixel_format", "NAME", "A USB camera's pixel format."),
+)
 
+
+@options.takes(_OWN, options.SOURCES.only("fps"), options.SETTINGS.only("config", "set"))
 def probe(
     source: Annotated[
         str | None, Argument(metavar="SOURCE", help="An address, a camera, a file or a folder.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    size: Annotated[str | None, Option(metavar="WxH", help="A USB camera's size.")] = None,
-    pixel_format: Annotated[
-        str | None, Option("--format", metavar="NAME", help="A USB camera's pixel format.")
-    ] = None,
-    fps: options.Fps = None,
-    config_file: options.ConfigFile = None,
-    assignments: options.Assignments = None,
+    *,
+    given: options.Given,
 ) -> None:
     """Describe a source. Alone: list cameras, and try the GPU and the encoders."""
-    from streamfuse.config.job import load_config
     from streamfuse.pipeline.probe import probe_machine, probe_source
 
-    flags = {"ir.size": size, "ir.pixel_format": pixel_format, "ir.fps": fps}
-    config = load_config(config_file, assignments=assignments or (), flags=flags)
+    config = given.load()
     facts = probe_machine() if source is None else probe_source(source, config)
     if as_json:
         print(json.dumps(facts, indent=2))

@@ -15,7 +15,12 @@ from streamfuse.errors import InputError
 if TYPE_CHECKING:
     from streamfuse.pipeline.scoring import Row
 
+_FPS = "Take folders as frames at this rate, not as named stills."
+_OWN = options.Group(None, options.Flag("--fps", "ir.fps vis.fps", "RATE", _FPS, float))
+_SHARED = options.SOURCES.without("fps"), options.ALIGNMENT
 
+
+@options.takes(_OWN, options.OVERWRITE, *_SHARED, options.SETTINGS.without("preset", "device"))
 def score(
     ir: Annotated[str, Argument(metavar="IR", help="Infrared: a still, a folder or a video.")],
     vis: Annotated[str, Argument(metavar="VIS", help="Visible: likewise.")],
@@ -34,38 +39,15 @@ def score(
     report: Annotated[
         Path | None, Option(metavar="FILE.json", help="Write the means, the count and the time.")
     ] = None,
-    overwrite: options.Overwrite = False,
-    fps: Annotated[
-        float | None,
-        Option(metavar="RATE", help="Take folders as frames at this rate, not as named stills."),
-    ] = None,
-    ir_fps: options.IrFps = None,
-    vis_fps: options.VisFps = None,
-    ir_crop: options.IrCrop = None,
-    vis_crop: options.VisCrop = None,
-    palette: options.Palette = None,
-    profile: options.Profile = None,
-    rig: options.Rig = None,
-    align: options.Align = None,
-    offset: options.Offset = None,
-    overlap: options.Overlap = False,
-    config_file: options.ConfigFile = None,
-    assignments: options.Assignments = None,
-    threads: options.Threads = None,
+    *,
+    given: options.Given,
 ) -> None:
     """Measure how well fused stills, folders or videos keep what their sources show."""
     if as_json and as_csv:
         raise InputError("--json and --csv both print to standard output. Give one of them.")
-    from streamfuse.pipeline import load_config
     from streamfuse.pipeline.scoring import PartlyScoredError, score_streams
 
-    flags = {
-        "threads": threads,
-        "output.overwrite": overwrite or None,
-        **options.source_flags(fps, ir_crop, vis_crop, palette, profile, ir_fps, vis_fps),
-        **options.alignment_flags(rig, align, offset, overlap),
-    }
-    config = load_config(config_file, assignments=assignments or (), flags=flags)
+    config = given.load()
     names = " ".join(metrics).replace(",", " ").split() if metrics else None
     means: dict[str, float] = {}
     try:

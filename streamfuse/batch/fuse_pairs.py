@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from streamfuse.batch import worker_pools
+from streamfuse.batch.cluster import cluster
 from streamfuse.batch.dispatch import Dispatcher
 from streamfuse.batch.listing import read_list
 from streamfuse.batch.pairs import Pairing, find_pairs
@@ -59,8 +60,7 @@ def fuse_batch(
     """Fuse every pair of two folders, or of a list: all that `streamfuse batch` does.
 
     `pairs` is a CSV file or one's own `Pairing`. `on_pair` gets each outcome once it is known, and
-    `progress` the tasks done and the tasks known so far. Workers are spawned processes, so a script
-    must make this call under `if __name__ == "__main__":`, or pass `jobs=1`.
+    `progress` the tasks done and the tasks known so far.
 
     Raises InputError before any work if the batch as a whole cannot run. A pair that fails raises
     nothing: see the report.
@@ -184,7 +184,7 @@ def _choose_pool(
     """The pool, and the config with each task's share of the cores."""
     if scheduler:
         threads = config.threads or 1  # Dask gives a task one thread
-        return worker_pools.cluster(scheduler, threads), _for_workers(config, threads)
+        return cluster(scheduler, threads), _for_workers(config, threads)
     if config.device == "cuda":
         choose_device("cuda").close()  # one refusal, not one for each pair
     cores = usable_cores()

@@ -9,15 +9,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
-from streamfuse.batch import fuse_batch, worker, worker_pools
+from streamfuse.batch import cluster, fuse_batch, worker, worker_pools
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.pipeline import load_config
 from testbed.cluster import dask_cluster, wait_for
 from tests.clips import beep_time, read_frames, textures, write_clip
-
-psutil = pytest.importorskip("psutil", reason="needs the cluster extra")
 
 COMMAND = [sys.executable, "-m", "streamfuse", "batch", "ir", "vis", "-o", "out", "--lossless"]
 COMMAND += ["--preset=fast", "--align=off", "--device=cpu", "--chunk=4"]
@@ -42,7 +41,7 @@ def start(folder, *options):
 
 def spawned(batch):
     children = psutil.Process(batch.pid).children()
-    return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+    return [child for child in children if "popen_loky" in " ".join(child.cmdline())]
 
 
 def kill_in_mid_task(processes):
@@ -81,9 +80,21 @@ def test_a_stopped_batch_leaves_no_output_and_no_process(tmp_path, send, status)
 
 
 def test_a_task_that_kills_every_worker_fails_alone():
-    with worker_pools.processes(1, 1) as pool:
-        assert "died 3 times" in pool.submit(os._exit, 1).result().failure
+    with worker_pools.processes(2, 1) as pool:
+        neighbour, killer = pool.submit(os.getpid), pool.submit(os._exit, 1)
+        assert "died 3 times" in killer.result().failure
+        assert neighbour.result().value != os.getpid()
         assert pool.submit(abs, -2).result().value == 2
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "from streamfuse.batch.worker_pools import processes\n"
+        "with processes(1, 1) as pool:\n"
+        "    print(pool.submit(abs, -2).result().value)\n"
+    )
+    result = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True)
+    assert (result.stdout.strip(), result.stderr) == (b"2", b"")
 
 
 def test_a_cluster_outlives_a_worker(tmp_path):
@@ -105,7 +116,7 @@ def test_without_dask_the_extra_is_named(tmp_path, monkeypatch):
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
     pytest.importorskip("distributed", reason="needs the cluster extra")
-    monkeypatch.setattr(worker_pools, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"

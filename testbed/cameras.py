@@ -111,11 +111,11 @@ class Channel(Program):
 
 
 class Server(Program):
-    def __init__(self, folder):
+    def __init__(self, folder, **more_settings):
         self.port = free_port()
-        settings = Path(folder, "mediamtx.yml")
+        settings, address = Path(folder, "mediamtx.yml"), f"127.0.0.1:{self.port}"
         settings.write_text(
-            json.dumps({**_SERVER_SETTINGS, "rtspAddress": f"127.0.0.1:{self.port}"})
+            json.dumps({**_SERVER_SETTINGS, "rtspAddress": address, **more_settings})
         )
         super().__init__("mediamtx", settings)
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
+from streamfuse.capture.tls_trust import Trust
 from streamfuse.config.streams import LoginSettings
 from streamfuse.errors import InputError
 from streamfuse.redaction import redact
@@ -36,12 +37,13 @@ class Address:
         prefix = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user else ""
         self.url = f"{self.scheme}://{prefix}{place}"
         self._variable = login.password_env or variable
+        self.is_encrypted = self.scheme in ("rtsps", "https")
+        self.trust = Trust(login)
 
     def refusal(self) -> InputError:
         return InputError(
-            f"{self.name} refused the user name or password. It is not tried again, because that "
-            f"can lock the account. Put USER@ before the host, and the password in "
-            f"{self._variable} or a password_file."
+            f"{self.name} refused the user name or password. Put USER@ before the host, and the "
+            f"password in {self._variable} or a password_file."
         )
 
 

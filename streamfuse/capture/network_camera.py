@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import av
 from av.container import InputContainer
@@ -10,6 +10,8 @@ from av.container import InputContainer
 from streamfuse.capture.address import Address
 from streamfuse.capture.camera import QUICK_START, Camera, CodedStream, without_backlog
 from streamfuse.capture.source import CameraLostError
+from streamfuse.capture.tls_trust import UntrustedError
+from streamfuse.capture.tls_tunnel import NO_TLS, Tunnel
 from streamfuse.config.streams import SourceSettings
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.media import LENIENT_TAGS
@@ -27,15 +29,27 @@ class NetworkCamera(Camera):
         if self._address.scheme not in SCHEMES:
             raise InputError(f"{self._address.name} is not an rtsp:// or http:// address.")
         super().__init__(self._address.name, timeout)
+        self._tunnel: Tunnel | None = None
 
     @contextmanager
     def _connect(self) -> Iterator[CodedStream]:
-        with self._open(self._address.url, {}) as container:
-            yield self._video_of(container)
+        self._tunnel = container = None
+        with ExitStack() as stack:
+            if not self._address.is_encrypted:
+                # FFmpeg fails in these two ways when a redirect or a playlist leads on to TLS.
+                with suppress(av.ArgumentError, av.InvalidDataError):
+                    container = self._open(self._address.url)
+            if container is None:
+                self._tunnel = stack.enter_context(closing(Tunnel(self._address.trust)))
+                container = self._open(self._tunnel.local(self._address.url))
+            yield self._video_of(stack.enter_context(container))
 
-    def _open(self, url: str, options: dict[str, str]) -> InputContainer:
-        is_rtsp = self._address.scheme.startswith("rtsp")
-        options = {**QUICK_START, **(_RTSP_OPTIONS if is_rtsp else {}), **options}
+    def _open(self, url: str) -> InputContainer:
+        options = QUICK_START | NO_TLS
+        if self._address.scheme.startswith("rtsp"):
+            options |= _RTSP_OPTIONS
+        elif self._tunnel:
+            options["http_proxy"] = "none"  # A proxy would get the request unencrypted.
         timeouts = self._opening_timeout, self._timeout
         return av.open(url, "r", container_options=options, timeout=timeouts, **LENIENT_TAGS)
 
@@ -65,6 +79,9 @@ class NetworkCamera(Camera):
             asked = time.monotonic()
 
     def _explain(self, error: av.FFmpegError) -> StreamfuseError:
+        if failure := self._tunnel and self._tunnel.take_failure():
+            kind = self._unusable if isinstance(failure, UntrustedError) else CameraLostError
+            return kind(f"{self.name} cannot be read: {failure}.")
         if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
             return self._address.refusal()
         if isinstance(error, av.HTTPNotFoundError):

@@ -36,6 +36,20 @@ class LoginSettings(Section):
     """The environment variable that holds the password."""
     password_file: Location = None
     """A file whose first line is the password."""
+    certificate: Location = None
+    """A PEM or DER file of the only certificates to trust: the device's or its authority's."""
+    fingerprint: str | None = None
+    """The SHA-256 fingerprint of the device's own certificate, to trust that one alone."""
+
+    @field_validator("fingerprint")
+    @classmethod
+    def _as_plain_hex(cls, text: str | None) -> str | None:
+        if text is None:
+            return None
+        digits = re.sub(r"^sha-?256( fingerprint)?[=:]|[\s:-]", "", text.strip().lower())
+        if not re.fullmatch(r"[0-9a-f]{64}", digits):
+            raise ValueError("it should be a SHA-256 fingerprint, which has 64 hexadecimal digits")
+        return digits
 
 
 class SourceSettings(LoginSettings):

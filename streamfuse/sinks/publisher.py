@@ -6,14 +6,18 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import av
 from av.container import OutputContainer
 
 from streamfuse.capture.address import Address
+from streamfuse.capture.retry import Retries
 from streamfuse.capture.source import Source
+from streamfuse.capture.tls_trust import UntrustedError
+from streamfuse.capture.tls_tunnel import Tunnel
 from streamfuse.config.streams import OutputSettings
+from streamfuse.errors import InputError
 from streamfuse.frame import Frame
 from streamfuse.sinks import relay
 from streamfuse.sinks.encoder import Encoder
@@ -43,17 +47,19 @@ class Publisher(Sink):
         self._shape: tuple[int, ...] | None = None
         self._restart_at = 0.0
         self._answers = 0
-        self._is_refused = False
+        self._retries = Retries()
+        self._refusal: InputError | None = None
+        self._tunnel: Tunnel | None = None
 
     def open(self, visible: Source) -> None:
         self._source = visible
 
     def write(self, frame: Frame) -> None:
-        if self._is_refused:
-            self._relay.close()
+        if refusal := self._refusal:
+            self._restart_after(self._retries.after_refusal())
+            self._refusal = None
             if self._answers == 1:  # Later on, the view and the recording matter more.
-                raise self._address.refusal()
-            return
+                raise refusal
         if time.monotonic() < self._restart_at:
             return
         try:
@@ -61,23 +67,30 @@ class Publisher(Sink):
                 self._start(frame)
             self._container.mux(self._encoder.encode(frame))
         except (OSError, av.FFmpegError):
-            self._relay.close()
-            self._shape, self._restart_at = None, time.monotonic() + _RESTART_SECONDS
-            if not self._is_refused:
+            self._restart_after(_RESTART_SECONDS)
+            if not self._refusal:
                 self._note("the relay process ended")
 
     def close(self, *, finished: bool) -> None:
         self._relay.close()
 
+    def _restart_after(self, seconds: float) -> None:
+        self._relay.close()
+        self._shape, self._restart_at = None, time.monotonic() + seconds
+
     def _start(self, first: Frame) -> None:
         self._relay.close()
+        url = self._address.url
+        if self._address.is_encrypted:
+            self._tunnel = self._relay.enter_context(closing(Tunnel(self._address.trust)))
+            url = self._tunnel.local(url)
         process = subprocess.Popen(
             [sys.executable, "-P", relay.__file__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             bufsize=0,
-            env={**os.environ, relay.URL_VARIABLE: self._address.url},
+            env={**os.environ, relay.URL_VARIABLE: url},
         )
         listener = threading.Thread(target=self._listen, args=[process], name="relay", daemon=True)
         listener.start()
@@ -99,16 +112,22 @@ class Publisher(Sink):
     def _listen(self, process: subprocess.Popen[bytes]) -> None:
         for line in process.stdout or ():
             answer = line.decode(errors="replace").strip()
+            failure = self._tunnel.take_failure() if self._tunnel else None
             self._answers += 1
             if answer == "ok":
                 logger.info("Publishing to %s.", self.name)
                 self.problem = None
+                self._retries.succeeded()
             elif answer == "refused":
-                self.problem, self._is_refused = str(self._address.refusal()), True
+                self._refusal = self._address.refusal()
+                self.problem = str(self._refusal)
                 if self._answers > 1:
-                    logger.error("%s", self.problem)
+                    logger.error("%s To keep the account open, tries are rare.", self.problem)
+            elif isinstance(failure, UntrustedError) and self._answers == 1:
+                self._refusal = InputError(f"Cannot publish to {self.name}: {failure}.")
+                return
             else:
-                self._note(answer)
+                self._note(str(failure or answer))
 
     def _note(self, cause: str) -> None:
         problem = f"Cannot publish to {self.name}: {cause}."

@@ -50,6 +50,7 @@ def _unused(config: Config, thermal: Source, visible: Source) -> Iterator[tuple[
         if not isinstance(source, NetworkCamera):
             login = f"{side}.user {side}.password_env {side}.password_file"
             yield login, f"{source.name} needs no login"
+            yield f"{side}.certificate {side}.fingerprint", f"{source.name} has no certificate"
         if source.is_live:
             yield f"{side}.clock", f"{source.name} is no folder of clips"
 

@@ -13,7 +13,7 @@ PACKAGE = Path(streamfuse.__file__).parent
 CHECKOUT = Path(__file__).parents[1]
 SCRIPTS = sorted(CHECKOUT.glob("scripts/*.py"))
 BASE = ["config", "compute"]
-STAGES = ["demo", "capture", "align", "prepare", "fusion", "compose", "sinks", "metrics"]
+STAGES = ["demo", "capture", "align", "prepare", "fusion", "watch", "compose", "sinks", "metrics"]
 ORDER = [*BASE, *STAGES, "pipeline", "batch", "cli"]
 
 

@@ -27,6 +27,7 @@ from streamfuse.config.streams import (
     VisibleSettings,
 )
 from streamfuse.config.thermal import ThermalSettings
+from streamfuse.config.watch import WatchSettings
 from streamfuse.errors import InputError
 from streamfuse.limits import MAX_HALVINGS
 
@@ -59,6 +60,7 @@ class Config(Section):
     fusion: FusionSettings
     view: ViewSettings = ViewSettings()
     output: OutputSettings = OutputSettings()
+    watch: WatchSettings | None = None
     live: LiveSettings = LiveSettings()
     web: WebSettings | None = None
     window: WindowSettings | None = None

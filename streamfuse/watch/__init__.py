@@ -1,0 +1,1 @@
+"""Watching: targets in the picture, the events that they raise, and who is told."""

@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import requires
 from importlib.util import find_spec
 from pathlib import Path
 from shutil import which
 
 import pytest
+from packaging.requirements import Requirement
 
 from streamfuse.config.presets import preset_names
 from tests.clips import read_frames
@@ -53,3 +56,19 @@ def test_an_installed_copy_runs_the_demo(origin, tmp_path):
 
     run(site / "bin" / "streamfuse", "demo", "--seconds", "0.1", "--device", "cpu", **elsewhere)
     assert len(read_frames(tmp_path / "demo.mp4")) == 3
+
+
+def brought_along(lines):
+    """The names of these requirements, and of all that they need in turn."""
+    for requirement in map(Requirement, lines):
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+            yield requirement.name
+            yield from brought_along(requires(requirement.name) or ())
+
+
+def test_no_other_dependency_replaces_the_opencv_that_a_user_has():
+    """The manual's way to keep `opencv-python` is to install all the others."""
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    names = set(brought_along(line for line in project["dependencies"] if "opencv" not in line))
+    assert "llvmlite" in names
+    assert [name for name in names if "opencv" in name] == []

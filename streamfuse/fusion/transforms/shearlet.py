@@ -12,6 +12,8 @@ from streamfuse.fusion.interfaces import FramePlan, Pair
 
 _LARGEST_DIRECT = 9
 """Filters up to this side are cheaper to apply tap by tap than through the FFT."""
+_QUICK_ODD_FACTORS = 1, 5, 7, 9, 15, 21, 25, 27, 35, 45
+"""3 is left out: with AVX-512, OpenCV takes twice as long at the lengths 768 and 1536."""
 
 
 @lru_cache(maxsize=16)
@@ -31,7 +33,7 @@ def direction_filters(directions: int, side: int) -> np.ndarray:
 
 def fft_length(least: int) -> int:
     """The next length that is a power of two times a small odd number: FFTs like those."""
-    return min(odd << ((least - 1) // odd).bit_length() for odd in (1, 3, 5, 7, 9, 15, 21, 25, 35))
+    return min(odd << ((least - 1) // odd).bit_length() for odd in _QUICK_ODD_FACTORS)
 
 
 def _spectra(filters: np.ndarray, shape: Shape) -> np.ndarray:

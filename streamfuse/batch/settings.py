@@ -46,8 +46,8 @@ class UsedSettings(BaseModel):
 
 
 def _flat(section: Section, shape: Section, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """A list, or a section that `shape` lacks, is one value, which leaves its defaults out."""
-    brief = section.model_dump(mode="json", exclude_defaults=True)
+    """A list, or a section that `shape` lacks, is one value, which holds only what was given."""
+    brief = section.model_dump(mode="json", exclude_unset=True)
     for key, value in section.model_dump(mode="json").items():
         if isinstance(inner := getattr(section, key), Section) and getattr(shape, key):
             yield from _flat(inner, getattr(shape, key), f"{prefix}{key}.")

@@ -30,7 +30,9 @@ class Version1Recipes:
     def _digests(self) -> list[str]:
         """What the present options may have given then."""
         released = json.loads(files(__package__).joinpath("version1.json").read_bytes())
-        now, defaults = self._settings.values, released["defaults"]
+        defaults, inner = released["defaults"], released["inner_defaults"]
+        values = self._settings.values.items()
+        now = {key: _without(inner.get(key, {}), value) for key, value in values}
         if (preset := released["presets"].get(now["preset"])) is None:
             return []
         then = defaults | preset | {key: now[key] for key in self._settings.chosen}
@@ -43,6 +45,14 @@ class Version1Recipes:
             digest(_nested(then | {key: now[key] for key in keys}, defaults), mask)
             for keys in guesses
         ]
+
+
+def _without(defaults: dict[str, Any], value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without(defaults, item) for item in value]
+    if isinstance(value, dict):
+        return {key: item for key, item in value.items() if item != defaults.get(key, ...)}
+    return value
 
 
 def _nested(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,10 @@ import pytest
 
 from streamfuse.cli.main import app
 from streamfuse.config import job
+from streamfuse.config.fusion import FusionSettings, HighRule, LevelSettings, LowBandSettings
+from streamfuse.config.presets import read_preset
 from streamfuse.config.section import merge
+from streamfuse.config.streams import ViewSettings
 from tests.clips import texture, write_image
 
 MODIFIED = 1_700_000_000
@@ -48,6 +51,31 @@ def test_they_are_up_to_date_through_any_number_of_upgrades(name, monkeypatch):
     for softness in (0.55, 0.9):  # the first is what one sample chose
         change_presets(monkeypatch, choice={"softness": softness}, levels=[{"rule": "sml"}])
         assert run(name) == ("up to date", "a.png")
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_they_outlive_new_defaults_and_new_settings(name, monkeypatch):
+    class Level(LevelSettings):
+        rule: HighRule = "energy"  # which one sample chose
+        sharpening: float = 0.5
+
+    class Fusion(FusionSettings):
+        levels: tuple[Level, ...]
+        low_band: LowBandSettings = LowBandSettings(window=5, settle_frames=9)
+        direction_filter: int = 9
+        glow: float = 1.0
+
+    class Later(job.Config):
+        fusion: Fusion
+        view: ViewSettings = ViewSettings(colour="tint")  # which another chose
+        parallax: bool = True
+
+    monkeypatch.setattr(job, "Config", Later)
+    change_presets(monkeypatch, glow=2, steadying=1, model={"alpha": 0.1}, fog={"lean": 0.2})
+    assert run(name) == ("up to date", "a.png")
+    monkeypatch.setattr(job, "Config", Later.__base__)
+    monkeypatch.setattr(job, "read_preset", read_preset)
+    assert run(name) == ("up to date", "a.png")
 
 
 def other_footage():

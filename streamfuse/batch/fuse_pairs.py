@@ -14,6 +14,7 @@ from streamfuse.batch import worker_pools
 from streamfuse.batch.cluster import cluster
 from streamfuse.batch.dispatch import Dispatcher
 from streamfuse.batch.listing import read_list
+from streamfuse.batch.media import is_footage, root_of
 from streamfuse.batch.pairs import Pairing, find_pairs
 from streamfuse.batch.records import Records
 from streamfuse.batch.report import BatchReport, Outcome
@@ -57,7 +58,7 @@ def fuse_batch(
     on_pair: Callable[[Outcome], None] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> BatchReport:
-    """Fuse every pair of two folders, or of a list: all that `streamfuse batch` does.
+    """Fuse every pair of one or two folders or patterns, or of a list, as `streamfuse batch` does.
 
     `pairs` is a CSV file or one's own `Pairing`. `on_pair` gets each outcome once it is known, and
     `progress` the tasks done and the tasks known so far.
@@ -117,25 +118,33 @@ def _check_options(jobs: int | None, scheduler: str | None, chunk: float | None)
 
 
 def _pairing(ir_dir: Name | None, vis_dir: Name | None, pairs: Name | Pairing | None) -> Pairing:
-    if pairs is None and ir_dir and not vis_dir and Path(ir_dir).is_file():
+    if pairs is None and ir_dir and not vis_dir and _is_list(Path(ir_dir)):
         ir_dir, pairs = None, ir_dir
     if pairs is not None:
         pairing = pairs if isinstance(pairs, Pairing) else read_list(pairs, ir_dir, vis_dir)
         if not pairing.pairs:
             raise InputError("The list names no pair. Add a line for each under its heading.")
         return pairing
-    if not (ir_dir and vis_dir):
-        raise InputError("Give two folders, infrared and then visible, or a CSV file with --list.")
+    if not ir_dir:
+        raise InputError(
+            "Give two folders, infrared and then visible, or one that holds both, or a CSV file "
+            "with --list."
+        )
     pairing = find_pairs(ir_dir, vis_dir)
     if not (pairing.pairs or pairing.ambiguous):
         some = pairing.leftovers[:1] + pairing.leftovers[1:][-1:]
         among = f", among files such as {' and '.join(map(str, some))}" if some else ""
+        where = f"{ir_dir} and {vis_dir}" if vis_dir else ir_dir
         raise InputError(
-            f"There are no pairs in {ir_dir} and {vis_dir}{among}. Put the infrared folder first, "
-            "and give partners one name or suffixes such as _ir and _vis, or use --list. If the "
-            "folders hold the clips of one drive, use `streamfuse fuse`."
+            f"There are no pairs in {where}{among}. Put the infrared folder first and the visible "
+            "one second, and give partners one name or suffixes such as _ir and _vis, or use "
+            "--list. If the folders hold the clips of one drive, use `streamfuse fuse`."
         )
     return pairing
+
+
+def _is_list(path: Path) -> bool:
+    return path.is_file() and not (is_footage(path) or is_image(path))
 
 
 def _existing_inputs(pairing: Pairing) -> list[Path]:
@@ -150,7 +159,9 @@ def _output_folder(name: Name | None, inputs: list[Path], *folders: Name | None)
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on an unknown user)
     if (is_video(path) or is_image(path)) and not path.is_dir():
         raise InputError(f"{path} names a file, but a batch fills a folder. Use -o fused/.")
-    if os.path.realpath(path) in (os.path.realpath(folder) for folder in folders if folder):
+    if os.path.realpath(path) in (
+        os.path.realpath(root_of(folder)) for folder in folders if folder
+    ):
         raise InputError(f"{path} is an input folder. Name another for the outputs.")
     Destination(path, inputs, overwrite=True, is_folder=True)
     return path

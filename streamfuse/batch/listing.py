@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
+from streamfuse.batch.media import root_of
 from streamfuse.batch.pairs import FilePair, Pairing, output_stem
-from streamfuse.capture.clips import is_pattern
 from streamfuse.errors import InputError
 from streamfuse.limits import MAX_LIST_BYTES, read_at_most
 
@@ -94,8 +94,7 @@ def _pair(cells: dict[str, str], roots: tuple[Path, Path], place: str) -> FilePa
 
 def _usual_name(visible: Path) -> str:
     """A drive is named after its folder, in which a dot begins no extension."""
-    while is_pattern(visible):
-        visible = visible.parent
+    visible = root_of(visible)
     if os.path.isdir(visible):  # noqa: PTH112 (Path's raises on a name that is too long)
         return Path(os.path.abspath(visible)).name  # noqa: PTH100 (it keeps a link's own name)
     return output_stem(visible)

@@ -1,21 +1,20 @@
-"""The pairs of files in two folders."""
+"""The pairs among the files of two folders or patterns, or of one."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from streamfuse.batch.records import STATE_FOLDER
-from streamfuse.capture.clips import is_video
-from streamfuse.capture.images import is_image, natural_order
-from streamfuse.capture.names import IR_MARK, VIS_MARK, folded, match_names, unmarked
-from streamfuse.errors import InputError
+from streamfuse.batch.media import Media, find_media, is_footage
+from streamfuse.capture import names, open_source
+from streamfuse.capture.images import is_table, natural_order
+from streamfuse.errors import StreamfuseError
 
 
 @dataclass(frozen=True)
 class FilePair:
     ir: Path
     vis: Path
+    """The same as `ir` for a file that holds both views."""
     name: str
     """The output's path within its folder. It gets the usual extension if it has none of ours."""
 
@@ -29,69 +28,77 @@ class Pairing:
     """Groups of files that could pair in more than one way. None of them is fused."""
 
 
-def find_pairs(ir_dir: str | os.PathLike[str], vis_dir: str | os.PathLike[str]) -> Pairing:
-    """Pair the videos and stills of two folders, or of one, and of their subfolders."""
-    roots = _folder(ir_dir), _folder(vis_dir)
-    ir, vis = list(_media(roots[0], roots[1])), list(_media(roots[1], roots[0]))
-    pairing = Pairing()
-    if roots[0].samefile(roots[1]):  # only the marks tell the cameras apart
-        ir = [path for path in ir if IR_MARK.search(path.stem)]
-        thermal = set(ir)
-        vis = [path for path in vis if path not in thermal]
-    matches = match_names(ir, vis, lambda path: (folded(str(path.parent)), is_video(path)))
+def find_pairs(
+    ir_dir: str | os.PathLike[str], vis_dir: str | os.PathLike[str] | None = None
+) -> Pairing:
+    """Pair the videos and stills of two folders or patterns, or of one, and of their subfolders."""
+    vis_dir = ir_dir if vis_dir is None else vis_dir
+    ours, theirs = find_media(ir_dir, vis_dir), find_media(vis_dir, ir_dir)
+    ir, vis, shared = _sides(ours, theirs)
+    # Beside a picture, a table is more likely a log than a thermal picture.
+    tables, ir = list(filter(is_table, ir)), [path for path in ir if not is_table(path)]
+    vis = [path for path in vis if not is_table(path)]
+    subfolders = ours.subfolders | theirs.subfolders
+
+    def kind(path: Path) -> object:
+        return names.folded(str(subfolders[path])), is_footage(path)
+
+    matches = names.match_names(ir, vis, kind)
+    matches += names.match_names(tables, _unmatched(vis, matches), kind)
+    whole = _holding_both_views([path for path in _unmatched(ir + vis, matches) if path in shared])
+    alone = [names.Match([path], [path]) for path in whole]
+    matches = matches or names.match_loosely(_unmatched(ir, alone), _unmatched(vis, alone), kind)
+    matches += alone
+    pairing = Pairing(leftovers=_unmatched(ir + vis, matches))
     for match in matches:
-        found = [roots[0] / path for path in match.ir] + [roots[1] / path for path in match.vis]
-        if len(found) > 2:
+        if len(found := match.ir + match.vis) > 2:
             pairing.ambiguous.append(found)
         else:
-            pairing.pairs.append(FilePair(found[0], found[1], _name(match.ir[0], match.vis[0])))
-    for side, paths in enumerate((ir, vis)):
-        taken = {path for match in matches for path in match[side]}
-        pairing.leftovers += [roots[side] / path for path in paths if path not in taken]
+            name = subfolders[found[1]] / _stem(*found)
+            pairing.pairs.append(FilePair(found[0], found[1], str(name)))
     pairing.pairs.sort(key=lambda pair: natural_order(pair.name))
     return pairing
 
 
 def output_stem(visible: Path) -> str:
-    return unmarked(visible.stem, VIS_MARK)
+    return names.unmarked(visible.stem, names.VIS_MARK)
 
 
-def _name(thermal: Path, visible: Path) -> str:
-    is_namesake = folded(thermal.stem) == folded(visible.stem)
-    return (visible.parent / (visible.stem if is_namesake else output_stem(visible))).as_posix()
+def _stem(thermal: Path, visible: Path) -> PurePosixPath:
+    is_namesake = names.folded(thermal.stem) == names.folded(visible.stem)
+    return PurePosixPath(visible.stem if is_namesake else output_stem(visible))
 
 
-def _folder(name: str | os.PathLike[str]) -> Path:
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on an unknown user)
-    if not (os.fspath(name) and path.is_dir()):
-        raise InputError(
-            f"{name} is not a folder. Give the folders of infrared and of visible files, or use "
-            "`streamfuse fuse` for one pair."
-        )
-    return path
+def _sides(ours: Media, theirs: Media) -> tuple[list[Path], list[Path], set[Path]]:
+    """The thermal files, the visible ones, and those of either that both inputs name."""
+    ir, vis = ours.by_identity(), theirs.by_identity()
+    both = ir.keys() & vis.keys()
+    shared = {side[key] for side in (ir, vis) for key in both}
+    has_own_ir, has_own_vis = len(ir) > len(both), len(vis) > len(both)
+    for key in both:
+        if has_own_ir == has_own_vis:
+            is_thermal = names.is_named_thermal(ir[key]) or is_table(ir[key])
+        else:  # as in 'card/*_T.JPG' card, where the narrower input claims its files
+            is_thermal = has_own_vis
+        del (vis if is_thermal else ir)[key]
+    return list(ir.values()), list(vis.values()), shared
 
 
-def _media(root: Path, other: Path) -> Iterator[Path]:
-    """Relative paths, without hidden files, the other camera's folder and any batch's outputs."""
+def _unmatched(paths: list[Path], matches: list[names.Match]) -> list[Path]:
+    taken = {path for match in matches for side in match for path in side}
+    return [path for path in paths if path not in taken]
 
-    searched = [root.resolve()]
 
-    def refuse(error: OSError) -> None:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
-
-    def is_wanted(folder: Path) -> bool:
-        if folder.name[0] in ".$@" or folder.name in ("lost+found", "System Volume Information"):
-            return False
-        if folder.is_symlink():  # followed, unless it leads to what is searched anyway
-            target = folder.resolve()
-            if any(target.is_relative_to(each) or each.is_relative_to(target) for each in searched):
-                return False
-            searched.append(target)
-        return not (os.path.isdir(folder / STATE_FOLDER) or folder.samefile(other))  # noqa: PTH112
-
-    for parent, folders, names in os.walk(root, onerror=refuse, followlinks=True):
-        folders[:] = sorted(name for name in folders if is_wanted(Path(parent, name)))
-        for name in sorted(names, key=natural_order):
-            path = Path(parent, name)
-            if name[0] != "." and path.is_file() and (is_video(path) or is_image(path)):
-                yield path.relative_to(root)
+def _holding_both_views(paths: list[Path]) -> list[Path]:
+    """Among such files, one that cannot be read counts too, so that its failure is reported."""
+    whole, unreadable = [], []
+    for path in paths:
+        if names.is_named_visible(path):
+            continue
+        try:
+            source = open_source(path, threads=1)
+            if source.video_tracks > 1 or source.view("visible") is not source:
+                whole.append(path)
+        except StreamfuseError:
+            unreadable.append(path)
+    return whole and whole + unreadable

@@ -6,21 +6,28 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from streamfuse.cli import options, terminal
+from streamfuse.errors import InputError
 
 if TYPE_CHECKING:
     from streamfuse.batch import Outcome
 
 _WORKERS = "Workers"
+_SCREENFUL = 20
 _OVERWRITE = "Replace files that no batch wrote, or that were edited."
 _OWN = options.Group(None, options.Flag("--overwrite", "output.overwrite", "", _OVERWRITE))
 
 
 @options.takes(options.FILE_OUTPUT, _OWN, *options.FUSION, options.STRETCH)
 def batch(
-    ir_dir: Annotated[str | None, Argument(metavar="IR_DIR", help="Infrared files.")] = None,
-    vis_dir: Annotated[
-        str | None, Argument(metavar="VIS_DIR", help="Visible files. It may be the same folder.")
+    ir: Annotated[
+        str | None,
+        Argument(metavar="IR", help="Infrared: a folder, or a quoted pattern such as '*_T.JPG'."),
     ] = None,
+    vis: Annotated[
+        str | None,
+        Argument(metavar="VIS", help="Visible: likewise. Leave it out if IR holds both."),
+    ] = None,
+    more: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
     output: Annotated[
         str | None, Option("--output", "-o", metavar="DIR", help="The folder to write to.")
     ] = None,
@@ -61,13 +68,15 @@ def batch(
     *,
     given: options.Given,
 ) -> None:
-    """Fuse every pair of videos or stills in two folders. A second run does only what is new."""
+    """Fuse every pair of videos or stills in folders. A second run does only what is new."""
     from streamfuse.batch import fuse_batch
 
+    if more:
+        raise InputError(f"There are {2 + len(more)} inputs, not two. Put each pattern in quotes.")
     config = given.load()
     with terminal.progress_bar("Fusing", "tasks") as progress:
         result = fuse_batch(
-            *(ir_dir, vis_dir, output),
+            *(ir, vis, output),
             pairs=pairs,
             config=config,
             jobs=jobs,
@@ -80,11 +89,14 @@ def batch(
             on_pair=_list if dry_run else _tell,
             progress=progress,
         )
-    for path in result.leftovers:
+    shown = result.leftovers if dry_run else result.leftovers[:_SCREENFUL]
+    for path in shown:
         terminal.say(f"Warning: {path} has no partner.")
+    if rest := len(result.leftovers) - len(shown):
+        terminal.say(f"Warning: {rest} more have no partner. --dry-run lists them all.")
     for group in result.ambiguous:
         terminal.say(f"Ambiguous: {', '.join(group)}. Rename one, or pair them with --list.")
-    if not dry_run and len(result.pairs) > 20:  # they have scrolled out of sight
+    if not dry_run and len(result.pairs) > _SCREENFUL:  # they have scrolled out of sight
         for outcome in result.pairs:
             if outcome.problems:
                 _tell(outcome)

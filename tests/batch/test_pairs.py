@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from streamfuse.batch import find_pairs, read_list
@@ -63,6 +65,80 @@ def test_dji_shots_of_different_flights_do_not_pair(tmp_path):
     assert not pairing(
         tmp_path, "DJI_20240309100000_0001_T.JPG", "DJI_20240309110000_0001_V.JPG"
     ).pairs
+
+
+@pytest.mark.parametrize(
+    "shots",
+    [
+        ["DJI_20250530121638_0003_T DJI_20250530121639_0003_Z"],
+        ["DJI_20250530121638_0003_T DJI_20250530121639_0003_W DJI_20250530121638_0003_Z"],
+        ["DJI_20250530235959_0003_T DJI_20250531000000_0003_V"],
+        ["DJI_20250530121638_0003_T_pylon7 DJI_20250530121639_0003_V_pylon7"],
+        ["DJI_0001_T DJI_0001_W DJI_0001_Z", "DJI_0002_T DJI_0002_Z"],
+        ["DJI_0001_R DJI_0002", "DJI_0003_R DJI_0004 DJI_0005", "DJI_0006_R DJI_0007"],
+        [
+            "DJI_20250530100000_0001_T DJI_20250530100001_0001_V",
+            "DJI_20250530110000_0001_T DJI_20250530110001_0001_V",
+        ],
+    ],
+)
+def test_a_card_pairs_by_itself(tmp_path, shots):
+    """Each shot's first two files are partners."""
+    files = [[f"{stem}.JPG" for stem in shot.split()] for shot in shots]
+    found = pairing(tmp_path, " ".join(f"DCIM/{name}" for shot in files for name in shot))
+    assert [[pair.ir.name, pair.vis.name] for pair in found.pairs] == [each[:2] for each in files]
+    assert [path.name for path in found.leftovers] == [name for each in files for name in each[2:]]
+    assert find_pairs(tmp_path / "ir") == found
+
+
+def test_the_next_number_is_taken_only_from_a_shared_counter(tmp_path):
+    found = pairing(tmp_path / "a", "DJI_0001_R.JPG DJI_0002_R.JPG", "DJI_0001.JPG DJI_0002.JPG")
+    assert [pair.vis.stem for pair in found.pairs] == [pair.ir.stem[:-2] for pair in found.pairs]
+    assert len(found.pairs) == 2
+    assert not pairing(tmp_path / "dashcam", "REC_0001_R.MP4 REC_0002.MP4").pairs
+
+
+@pytest.mark.parametrize(
+    ("ir", "vis", "expected"),
+    [
+        ("card/*_T.JPG", "card/*_Z.JPG", [("1_T.JPG", "1_Z.JPG", "1_Z")]),
+        ("card/*_T.JPG", "card", [("1_T.JPG", "1_W.JPG", "1")]),
+        ("**/*.JPG", None, [("1_T.JPG", "1_W.JPG", "card/1")]),
+        ("*/lwir/*.png", "*/day/*", [("a.png", "a.jpg", "mon/a"), ("a.png", "a.jpg", "tue/a")]),
+    ],
+)
+def test_patterns(tmp_path, ir, vis, expected):
+    pairing(
+        tmp_path,
+        "card/1_T.JPG card/1_W.JPG card/1_Z.JPG out/.streamfuse/lock out/2_T.JPG out/2_W.JPG "
+        "mon/lwir/a.png mon/day/a.jpg tue/lwir/a.png tue/day/a.jpg",
+    )
+    root = tmp_path / "ir"
+    assert names(find_pairs(root / ir, vis and root / vis)) == expected
+
+
+def test_a_pattern_that_matches_nothing_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"No video or image matches .*\*_T.jpg"):
+        find_pairs(tmp_path / "*_T.jpg", tmp_path)
+
+
+def test_raw_recordings_and_tables_pair_and_logs_are_ignored(tmp_path):
+    found = pairing(tmp_path, "a.seq b.csv c.csv c.tiff log.csv", "a.mp4 b.jpg c.jpg gps.csv")
+    assert [pair.ir.name for pair in found.pairs] == ["a.seq", "b.csv", "c.tiff"]
+    assert (found.leftovers, found.ambiguous) == ([], [])
+
+
+def test_a_file_that_holds_both_views_is_its_own_pair(tmp_path, shared):
+    photo = (shared / "field/real/flir_c2_panel.jpg").read_bytes()
+    for name in ("FLIR1.jpg", "FLIR2.jpg", "IR_1.jpg", "IR_2.jpg"):
+        (tmp_path / name).write_bytes(photo)
+    (tmp_path / "cut.jpg").write_bytes(photo[:5000])
+    shutil.copy(shared / "field/made/two_tracks/both.mkv", tmp_path)
+    shutil.copy(shared / "field/real/iron_palette.jpg", tmp_path)
+    found = find_pairs(tmp_path)
+    assert [pair.name for pair in found.pairs] == ["both", "cut", "FLIR1", "FLIR2", "IR_1", "IR_2"]
+    assert all(pair.ir == pair.vis for pair in found.pairs)
+    assert [path.name for path in found.leftovers] == ["iron_palette.jpg"]
 
 
 @pytest.mark.parametrize(

@@ -144,10 +144,15 @@ class Server(Program):
 
 
 def stamped(picture, moment):
-    """Write a time, to the millisecond, as black and white blocks along the top."""
+    """Write a time, to the millisecond, as black and white blocks along the top.
+
+    A few pixels get a sensor's noise, or a still picture would be a frozen one behind a clock.
+    """
     bits = round(moment * 1000) >> np.arange(_BITS) & 1
     picture = picture.copy()
     picture[:8] = 30 + 190 * bits[np.arange(picture.shape[1]) * _BITS // picture.shape[1]]
+    noisy = picture[len(picture) * 5 // 8, -_BITS:]
+    noisy ^= np.random.default_rng(bits).integers(2, size=noisy.shape, dtype=noisy.dtype)
     return picture
 
 

@@ -102,7 +102,7 @@ class Watch(event.Listener):
     def on_end(self, event): pass
 
 compiling = threading.Event()
-event.register("numba:compile", Watch())
+event.register("numba:compiler_lock", Watch())
 threading.Thread(target=job).start()
 assert compiling.wait(120)
 if not (child := os.fork()):

@@ -1,6 +1,6 @@
 """Tracing: call a formula once and flatten what it recorded into straight-line operations."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -46,24 +46,6 @@ class Kernel:
     """For each input, the furthest column offset that is read."""
     result: Any
     """What the formula returned, with the index of an output in place of each value."""
-
-    def statements(self, dialect: Mapping[str, str], leaf: Callable[..., str]) -> Iterator[str]:
-        """Print each operation as `v3 = ...`, given a language's templates and leaves."""
-        for index, (op, args) in enumerate(self.operations):
-            if op in LEAVES:
-                yield f"v{index} = {leaf(op, *args)}"
-            else:
-                yield f"v{index} = " + dialect[op].format(*(f"v{arg}" for arg in args))
-
-
-INFIX = {
-    "add": "{} + {}",
-    "sub": "{} - {}",
-    "mul": "{} * {}",
-    "div": "{} / {}",
-    "neg": "-{}",
-    "ge": "{} >= {}",
-}
 
 
 def map_nested(function: Callable[[Any], Any], nested: Any) -> Any:

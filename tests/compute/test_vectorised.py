@@ -12,7 +12,7 @@ from tests.compute.kernels import preset_kernels
 
 def compiled(kernel):
     """Numba's library for a kernel. One loaded from the disk cache keeps its optimised IR too."""
-    return compiled_kernel(kernel)._library
+    return compiled_kernel(kernel)
 
 
 def assembly(kernel):

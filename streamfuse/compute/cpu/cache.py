@@ -10,6 +10,7 @@ import os
 import pickle
 import sys
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -37,45 +38,69 @@ def keep_on_disk(function: Any, *sources: str) -> Any:
     return function
 
 
-class _KernelCache(NullCache):
-    """One file for each signature and processor: a checksum, and then Numba's pickled result."""
+def library_on_disk(codegen: Any, name: str, fill: Callable[[Any], None], *sources: str) -> Any:
+    """A library of machine code. Unless it was kept, `fill` adds its modules to an empty one."""
+    file_name = _file_name(name, codegen, sources)
+    if state := _read(file_name):
+        return codegen.unserialize_library(state)
+    library = codegen.create_library(name)
+    library.enable_object_caching()
+    fill(library)
+    library.finalize()
+    _write(file_name, library.serialize_using_object_code())
+    return library
 
+
+class _KernelCache(NullCache):
     def __init__(self, name: str, sources: tuple[str, ...]) -> None:
         self._name, self._sources = name, sources
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        with suppress(OSError):
-            path = _folder() / self._file_name(signature, context.codegen())
-            content = path.read_bytes()
-            checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-            if checksum == _checksum(path, pickled):
-                return CompileResult._rebuild(context, *pickle.loads(pickled))
-            _say_once(logging.INFO, f"Replacing damaged kernels in {path.parent}.")
-        _say_once(
-            logging.INFO,
-            "Compiling kernels for this processor. This happens once, in under a minute.",
-        )
-        return None
+        state = _read(self._file_name(signature, context.codegen()))
+        return state and CompileResult._rebuild(context, *state)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         assert not result.library.has_dynamic_globals, "it holds an address in this process"
-        pickled, place = serialize.dumps(result._reduce()), "your cache folder"
-        try:
-            place = str(_folder())
-            path = Path(place, self._file_name(signature, result.codegen))
-            _replace(path, _checksum(path, pickled) + pickled)
-        except OSError as error:
-            _say_once(
-                logging.WARNING,
-                f"Cannot keep compiled kernels in {place} ({error.strerror}), so each run "
-                "compiles them again. Set STREAMFUSE_CACHE to a folder that can be written.",
-            )
+        _write(self._file_name(signature, result.codegen), result._reduce())
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         arguments = [str(each) for each in sigutils.normalize_signature(signature)[0]]
-        key = repr((_VERSIONS, codegen.magic_tuple(), arguments, self._sources))
-        return f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
+        return _file_name(self._name, codegen, arguments, self._sources)
+
+
+def _file_name(name: str, codegen: Any, *origins: object) -> str:
+    """There is a file for each function and processor: a checksum, and then Numba's pickle."""
+    key = repr((_VERSIONS, codegen.magic_tuple(), *origins))
+    return f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
+
+
+def _read(file_name: str) -> Any:
+    with suppress(OSError):
+        path = _folder() / file_name
+        content = path.read_bytes()
+        checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if checksum == _checksum(path, pickled):
+            return pickle.loads(pickled)
+        _say_once(logging.INFO, f"Replacing damaged kernels in {path.parent}.")
+    _say_once(
+        logging.INFO, "Compiling kernels for this processor. This happens once, in a few seconds."
+    )
+    return None
+
+
+def _write(file_name: str, state: Any) -> None:
+    pickled, place = serialize.dumps(state), "your cache folder"
+    try:
+        place = str(_folder())
+        path = Path(place, file_name)
+        _replace(path, _checksum(path, pickled) + pickled)
+    except OSError as error:
+        _say_once(
+            logging.WARNING,
+            f"Cannot keep compiled kernels in {place} ({error.strerror}), so each run "
+            "compiles them again. Set STREAMFUSE_CACHE to a folder that can be written.",
+        )
 
 
 def _checksum(path: Path, pickled: bytes) -> bytes:

@@ -2,42 +2,44 @@
 
 import hashlib
 import inspect
-import sys
 from collections.abc import Callable
 from functools import cache, lru_cache
-from types import ModuleType
 from typing import Any
 
-from numba import types
-from numba.core.ccallback import CFunc
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
-from streamfuse.compute.cpu import intrinsics
-from streamfuse.compute.cpu.cache import keep_on_disk
-from streamfuse.compute.cpu.source import numba_source
+from streamfuse.compute.cpu import intrinsics, source
+from streamfuse.compute.cpu.cache import keep_on_disk, library_on_disk
 from streamfuse.compute.kernel import Kernel
 
-_INTRINSICS = inspect.getsource(intrinsics)
-_ENTRY_POINT = (types.CPointer(types.int64), types.int64), types.void
+_WRITER = inspect.getsource(source)
+_libraries: dict[str, Any] = {}
+"""None is ever unloaded, since tables hold the bare addresses."""
 
 
 @lru_cache(maxsize=1024)
+@global_compiler_lock
 def kernel_address(kernel: Kernel) -> int:
-    return compiled_kernel(kernel).address
+    library = compiled_kernel(kernel)
+    return library.get_pointer_to_function(library.name)
 
 
 @global_compiler_lock
 def compiled_kernel(kernel: Kernel) -> Any:
-    """Its module is never unloaded, since tables hold the bare address."""
-    source = numba_source(kernel)
-    name = f"streamfuse_{kernel.name}_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
-    module = sys.modules.setdefault(name, ModuleType(name))
-    if not hasattr(module, "compiled"):
-        exec(compile(source, f"<{name}>", "exec"), vars(module))
-        function = CFunc(module.kernel, _ENTRY_POINT, {}, dict(intrinsics.OPTIONS))
-        keep_on_disk(function, source, _INTRINSICS).compile()
-        vars(module)["compiled"] = function
-    return module.compiled
+    """A library of Numba's, named after the function in it."""
+    record = repr((kernel.inputs, kernel.operations, kernel.outputs))
+    name = f"{kernel.name}_{hashlib.sha256(record.encode()).hexdigest()[:16]}"
+    codegen = cpu_target.target_context.codegen()
+
+    def fill(library: Any) -> None:
+        module, (_, _, features) = library.create_ir_module(name), codegen.magic_tuple()
+        source.add_kernel(module, kernel, name, features)
+        library.add_ir_module(module)
+
+    if name not in _libraries:
+        _libraries[name] = library_on_disk(codegen, name, fill, _WRITER)
+    return _libraries[name]
 
 
 @cache
@@ -45,7 +47,7 @@ def compiled_kernel(kernel: Kernel) -> Any:
 def load_driver() -> Callable[..., bool]:
     from streamfuse.compute.cpu import driver  # It imports the tables, which import this module.
 
-    function = keep_on_disk(driver.take_strips, inspect.getsource(driver), _INTRINSICS)
+    function = keep_on_disk(driver.take_strips, *map(inspect.getsource, (driver, intrinsics)))
     if not function.signatures:
         function.compile(driver.SIGNATURE)
         function.disable_compile()

@@ -1,42 +1,23 @@
-"""Printing a kernel as a Numba module that computes one row."""
+"""Writing a kernel as an LLVM function that computes one row.
 
-from functools import lru_cache
-from typing import Any, NamedTuple
-
-from streamfuse.compute.kernel import INFIX, Kernel
-
-_DIALECT = INFIX | {
-    "div": "divide({}, {})",
-    "abs": "abs({})",
-    "min": "fmin({}, {})",
-    "max": "fmax({}, {})",
-    "sqrt": "sqrt({})",
-    "rsqrt": "rough_rsqrt({})",
-    "exp2": "exp2({})",
-    "from_bits": "from_bits({})",
-    "where": "select({}, {}, {})",
-}
-
-_MODULE = """\
-from math import sqrt
-from numba import float32, int32, uint8, uint16
-from numpy import float32 as literal
-from streamfuse.compute.cpu.intrinsics import *
-
-{constants}
-
-@row_loop
-def {name}(width, {parameters}):
-    promise_no_overlap()
-    tune_vectors()
-    {before}
-    for x in range(width):
-        {body}
-    {after}
-
-def kernel(addresses, width):
-    {name}(width, {arguments})
+The arithmetic is typed and unrolled already, and Numba's front end would only make it slow to
+compile.
 """
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from llvmlite import ir
+
+from streamfuse.compute.kernel import Kernel
+
+# 2**f on 0..1, highest power first: a minimax fit with a relative error under 3e-6.
+_EXP2_POLYNOMIAL = (1.3534167e-2, 5.2011464e-2, 2.4144275e-1, 6.9300383e-1, 1.0000026)
+_FLOAT, _INT, _LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+_TYPES = {"float32": _FLOAT, "uint8": ir.IntType(8), "uint16": ir.IntType(16)}
+# Reassociation lets sums be vectorised.
+_FAST = ("reassoc", "contract", "nnan", "ninf", "nsz")
 
 
 class RowPointer(NamedTuple):
@@ -47,14 +28,6 @@ class RowPointer(NamedTuple):
     step: int
     dy: int
     dtype: str
-
-    @property
-    def variable(self) -> str:
-        return _variable(self.is_output, self.argument, self.dy)
-
-
-def _variable(is_output: bool, argument: int, dy: int = 0) -> str:
-    return f"{'out' if is_output else 'in'}{argument}_{dy}".replace("-", "up")
 
 
 @lru_cache(maxsize=1024)
@@ -69,54 +42,145 @@ def rows_of(kernel: Kernel) -> list[RowPointer]:
     return rows
 
 
-def numba_source(kernel: Kernel) -> str:
-    constants = ["ZERO = literal(0)", "LOWEST = literal(-3e38)"]
+def _call(name: str, builder: ir.IRBuilder, *numbers: ir.Value, flags: tuple = _FAST) -> ir.Value:
+    kind = ir.FunctionType(_FLOAT, [_FLOAT] * len(numbers))
+    function = builder.module.declare_intrinsic(f"llvm.{name}", [_FLOAT], kind)
+    return builder.call(function, numbers, fastmath=flags)
 
-    def leaf(op: str, first: Any, dy: int = 0, dx: int = 0, channel: int = 0) -> str:
-        if op == "constant":  # A bare literal would promote the arithmetic to float64.
-            constants.append(f"K{len(constants)} = literal({first!r})")
-            return f"K{len(constants) - 1}"
-        if op == "scalar":
-            return f"{_variable(False, first)}[0]"
-        argument = kernel.inputs[first]
-        column = _column(argument.step * argument.channels, dx * argument.channels + channel)
-        element = f"{_variable(False, first, dy)}[{column}]"
-        return element if argument.dtype == "float32" else f"float32({element})"
 
-    body = list(kernel.statements(_DIALECT, leaf))
-    # LLVM turns strided loads into wide loads and shuffles only if neighbours come in order.
-    strided = {
-        line: args
-        for line, (op, args) in zip(body, kernel.operations, strict=True)
-        if op == "load" and kernel.inputs[args[0]].step == 2
-    }
-    body = sorted(strided, key=strided.__getitem__) + [line for line in body if line not in strided]
-    before, after = [], []
-    for index, output in enumerate(kernel.outputs):
-        values = [f"v{operation}" for operation in output.operations]
-        if output.is_reduction:
-            start, op = ("ZERO", "add") if output.kind == "sum" else ("LOWEST", "max")
-            before.append(f"r{index} = {start}")
-            body.append(f"r{index} = " + _DIALECT[op].format(f"r{index}", *values))
-            after.append(f"{_variable(True, index)}[0] = r{index}")
-            continue
-        across = 2 if output.kind == "block" else len(values)
+def _rough_rsqrt(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
+    """The processor's own estimate, where it has one."""
+    return builder.fdiv(_FLOAT(1), _call("sqrt", builder, number, flags=("fast",)), flags=["fast"])
+
+
+def _exp2(builder: ir.IRBuilder, exponent: ir.Value) -> ir.Value:
+    """A polynomial for the fraction, with the whole part added to the result's exponent bits."""
+    whole = _call("floor", builder, exponent)
+    fraction, power = builder.fsub(exponent, whole, flags=_FAST), _FLOAT(_EXP2_POLYNOMIAL[0])
+    for coefficient in _EXP2_POLYNOMIAL[1:]:
+        product = builder.fmul(power, fraction, flags=_FAST)
+        power = builder.fadd(product, _FLOAT(coefficient), flags=_FAST)
+    scale = builder.shl(builder.fptosi(whole, _INT), _INT(23))
+    return builder.bitcast(builder.add(builder.bitcast(power, _INT), scale), _FLOAT)
+
+
+_DIALECT: dict[str, Callable[..., ir.Value]] = {
+    "add": partial(ir.IRBuilder.fadd, flags=_FAST),
+    "sub": partial(ir.IRBuilder.fsub, flags=_FAST),
+    "mul": partial(ir.IRBuilder.fmul, flags=_FAST),
+    # Not reassociated, or LLVM turns `pixel * (1 / scalar)` into a division at every pixel.
+    "div": partial(ir.IRBuilder.fdiv, flags=["nnan"]),
+    "neg": partial(ir.IRBuilder.fneg, flags=_FAST),
+    "ge": lambda builder, a, b: builder.fcmp_ordered(">=", a, b, flags=_FAST),
+    "abs": partial(_call, "fabs"),
+    "min": partial(_call, "minnum"),
+    "max": partial(_call, "maxnum"),
+    "sqrt": partial(_call, "sqrt"),
+    "rsqrt": _rough_rsqrt,
+    "exp2": _exp2,
+    "from_bits": lambda builder, number: builder.bitcast(builder.fptosi(number, _INT), _FLOAT),
+    "where": ir.IRBuilder.select,
+}
+_REDUCTIONS = {"sum": (0.0, _DIALECT["add"]), "max": (-3e38, _DIALECT["max"])}
+
+
+def add_kernel(module: ir.Module, kernel: Kernel, name: str, features: str) -> None:
+    """Define `name(addresses, width)`. The addresses are those of `rows_of(kernel)`."""
+    types = [_TYPES[row.dtype].as_pointer() for row in rows_of(kernel)]
+    row = ir.Function(module, ir.FunctionType(ir.VoidType(), [_LONG, *types]), f"{name}_row")
+    row.linkage = "internal"
+    _tune(row, features)
+    _RowLoop(kernel, row).write()
+
+    entry = ir.Function(module, ir.FunctionType(ir.VoidType(), [_LONG.as_pointer(), _LONG]), name)
+    builder, (addresses, width) = ir.IRBuilder(entry.append_basic_block()), entry.args
+    loaded = (builder.load(builder.gep(addresses, [_LONG(i)])) for i in range(len(types)))
+    builder.call(row, [width, *map(builder.inttoptr, loaded, types)])
+    builder.ret_void()
+
+
+def _tune(row: ir.Function, features: str) -> None:
+    """Ask for the widest vectors, and for strided rows to be read by shuffles, not gathers."""
+    for pointer in row.args[1:]:
+        pointer.add_attribute("noalias")  # Otherwise LLVM will not vectorise over many rows.
+    row.attributes.add("noinline")
+    if "+avx" in features:
+        wishes = {
+            "prefer-vector-width": "512",
+            "target-features": f"{features},+prefer-no-gather,+prefer-no-scatter",
+            "reciprocal-estimates": "vec-sqrtf:0,!divf,!vec-divf",
+        }
+        # llvmlite's own `add` knows only the attributes that take no value.
+        row.attributes.update(f'"{key}"="{value}"' for key, value in wishes.items())
+
+
+class _RowLoop:
+    def __init__(self, kernel: Kernel, function: ir.Function) -> None:
+        self._kernel, (self._width, *pointers) = kernel, function.args
+        keys = ((row.is_output, row.argument, row.dy) for row in rows_of(kernel))
+        self._rows = dict(zip(keys, pointers, strict=True))
+        self._builder = ir.IRBuilder(function.append_basic_block())
+
+    def write(self) -> None:
+        builder, outputs = self._builder, self._kernel.outputs
+        before, loop, after = builder.block, *(builder.append_basic_block() for _ in range(2))
+        builder.branch(loop)  # No row is empty.
+        builder.position_at_end(loop)
+        self._x = builder.phi(_LONG)
+        running = {i: builder.phi(_FLOAT) for i, out in enumerate(outputs) if out.is_reduction}
+        values, totals = self._values(), {}
+        for index, output in enumerate(outputs):
+            results = [values[operation] for operation in output.operations]
+            if output.is_reduction:
+                start, combine = _REDUCTIONS[output.kind]
+                totals[index] = combine(builder, running[index], *results)
+                running[index].add_incoming(_FLOAT(start), before)
+                running[index].add_incoming(totals[index], loop)
+            else:
+                self._store(index, results, 2 if output.kind == "block" else len(results))
+        following = builder.add(self._x, _LONG(1), flags=["nsw"])
+        self._x.add_incoming(_LONG(0), before)
+        self._x.add_incoming(following, loop)
+        builder.cbranch(builder.icmp_signed("<", following, self._width), loop, after)
+        builder.position_at_end(after)
+        for index, total in totals.items():
+            builder.store(total, self._rows[True, index, 0])
+        builder.ret_void()
+
+    def _values(self) -> dict[int, ir.Value]:
+        operations, inputs = self._kernel.operations, self._kernel.inputs
+        # LLVM turns strided loads into wide loads and shuffles only if neighbours come in order.
+        strided = sorted(
+            (args, index)
+            for index, (op, args) in enumerate(operations)
+            if op == "load" and inputs[args[0]].step == 2
+        )
+        values = {index: self._load(*args) for args, index in strided}
+        for index, (op, args) in enumerate(operations):
+            if op == "constant":
+                values[index] = _FLOAT(*args)
+            elif op == "scalar":
+                values[index] = self._builder.load(self._rows[False, args[0], 0])
+            elif op != "load":
+                values[index] = _DIALECT[op](self._builder, *(values[arg] for arg in args))
+            elif index not in values:
+                values[index] = self._load(*args)
+        return values
+
+    def _load(self, index: int, dy: int, dx: int, channel: int) -> ir.Value:
+        argument, row = self._kernel.inputs[index], self._rows[False, index, dy]
+        stride, offset = argument.step * argument.channels, dx * argument.channels + channel
+        value = self._builder.load(self._element(row, stride, offset))
+        return value if argument.dtype == "float32" else self._builder.uitofp(value, _FLOAT)
+
+    def _store(self, index: int, values: list[ir.Value], across: int) -> None:
+        builder, kind = self._builder, _TYPES[self._kernel.outputs[index].dtype]
         for position, value in enumerate(values):
             dy, dx = divmod(position, across)
-            stored = value if output.dtype == "float32" else f"int32({value})"
-            body.append(f"{_variable(True, index, dy)}[{_column(across, dx)}] = {stored}")
+            stored = value if kind == _FLOAT else builder.trunc(builder.fptosi(value, _INT), kind)
+            builder.store(stored, self._element(self._rows[True, index, dy], across, dx))
 
-    rows = rows_of(kernel)
-    return _MODULE.format(
-        name=f"{kernel.name}_row",
-        constants="\n".join(constants),
-        parameters=", ".join(row.variable for row in rows),
-        arguments=", ".join(f"pointer(addresses[{i}], {row.dtype})" for i, row in enumerate(rows)),
-        before="\n    ".join(before),
-        body="\n        ".join(body),
-        after="\n    ".join(after),
-    )
-
-
-def _column(stride: int, offset: int) -> str:
-    return ("x" if stride == 1 else f"{stride} * x") + (f" + {offset}" if offset else "")
+    def _element(self, row: ir.Value, stride: int, offset: int) -> ir.Value:
+        builder = self._builder
+        start = builder.mul(self._x, _LONG(stride), flags=["nsw"])
+        return builder.gep(row, [builder.add(start, _LONG(offset), flags=["nsw"])], inbounds=True)

@@ -7,7 +7,7 @@ height, width and row pitch in elements of each input and output that is not a s
 from collections.abc import Iterator
 from typing import Any
 
-from streamfuse.compute.kernel import INFIX, Kernel, Output
+from streamfuse.compute.kernel import LEAVES, Kernel, Output
 
 _WARP = 32
 _MOST_WARPS = 8
@@ -15,7 +15,13 @@ _MOST_WARPS = 8
 NVRTC_OPTIONS = ("--use_fast_math",)
 
 _TYPES = {"float32": "float", "uint8": "unsigned char", "uint16": "unsigned short"}
-_DIALECT = INFIX | {
+_DIALECT = {
+    "add": "{} + {}",
+    "sub": "{} - {}",
+    "mul": "{} * {}",
+    "div": "{} / {}",
+    "neg": "-{}",
+    "ge": "{} >= {}",
     "abs": "fabsf({})",
     "min": "fminf({}, {})",
     "max": "fmaxf({}, {})",
@@ -74,7 +80,10 @@ def cuda_source(kernel: Kernel) -> str:
         column = _position(columns, "x", argument.step, dx, f"{name}_width")
         return f"(float){name}[{row} * {name}_pitch + {column} * {argument.channels} + {channel}]"
 
-    body = [f"const auto {statement};" for statement in kernel.statements(_DIALECT, leaf)]
+    def value(op: str, args: tuple[Any, ...]) -> str:
+        return leaf(op, *args) if op in LEAVES else _DIALECT[op].format(*(f"v{a}" for a in args))
+
+    body = [f"const auto v{i} = {value(*each)};" for i, each in enumerate(kernel.operations)]
     body[:0] = [declaration for _, declaration in columns.values()]
     before = [declaration for _, declaration in rows.values()]
     # Read once, ahead of any store, so that arithmetic on scalars can leave the loop.

@@ -50,6 +50,8 @@ class Frame:
     """The stem of the image file that the picture came from."""
     calibration: Calibration | None = None
     """Turns the raw counts in `luma` into °C, where the source is radiometric."""
+    is_raw: bool = False
+    """`luma` holds a sensor's own counts, to which the camera's palette does not apply."""
     has_gaps: bool = False
     """A count of 0 in `luma` means that nothing was measured there."""
 

@@ -10,6 +10,7 @@ import numpy as np
 from av.filter import Graph
 from av.video.reformatter import ColorRange, VideoReformatter
 
+from streamfuse.capture.hdr import HLG, PQ, tone_mapped
 from streamfuse.frame import Frame, Matrix, reduce_depth
 from streamfuse.media import plane_array
 
@@ -76,7 +77,7 @@ class FrameMaker:
             plane_array(plane, np.uint16 if depth > 8 else np.uint8) for plane in planar.planes
         )
         is_hd = picture.width >= 1280 or picture.height > 576
-        return Frame(
+        frame = Frame(
             time,
             luma,
             None if is_grey else (reduce_depth(colour[0], depth), reduce_depth(colour[1], depth)),
@@ -86,6 +87,8 @@ class FrameMaker:
             primaries=picture.color_primaries,
             transfer=picture.color_trc,
         )
+        is_hdr = frame.transfer in (HLG, PQ) and not is_grey
+        return tone_mapped(frame, (colour[0], colour[1])) if is_hdr else frame
 
     def _planar(self, picture: av.VideoFrame, is_grey: bool) -> av.VideoFrame:
         """Unpack into one little-endian plane per component, keeping the values."""

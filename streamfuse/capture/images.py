@@ -57,8 +57,12 @@ class ImageSource(Source):
         self._first = self.images[0], read_picture(self.images[0])
         self._names_are_unique = len({path.stem.casefold() for path in images}) == len(images)
 
+    @property
+    def holds_both_views(self) -> bool:
+        return self._first[1].photo is not None
+
     def view(self, role: Role) -> Source:
-        if role == "thermal" or not self._first[1].photo:
+        if role == "thermal" or not self.holds_both_views:
             return self
         photos = copy(self)
         photos._gives_photos = True
@@ -67,7 +71,13 @@ class ImageSource(Source):
 
     def stored_mapping(self, time: float = 0.0) -> np.ndarray | None:
         nearest = np.abs(np.divide(self.slots, self.fps) - time).argmin()
-        return self._picture(self.images[nearest]).mapping
+        return self.picture(self.images[nearest]).mapping
+
+    def frame(self, index: int) -> Frame | None:
+        if index >= len(self.images):
+            return None
+        frame = self.picture(self.images[index]).frame(self.bits)
+        return replace(frame, time=self.slots[index] / self.fps)
 
     def frames(self) -> Iterator[Frame]:
         return self.stretch(-math.inf)
@@ -79,7 +89,7 @@ class ImageSource(Source):
             if not start - EARLY <= time < end - EARLY:
                 continue
             try:
-                frame = self._picture(path).frame(self.bits)
+                frame = self.picture(path).frame(self.bits)
             except InputError as error:
                 problems.append(f"the first at {time:.2f} s. {error}")
                 continue
@@ -93,9 +103,9 @@ class ImageSource(Source):
         if self._first[1].pixels.dtype == np.uint16:
             for path in self.images[:: math.ceil(len(self.images) / 5)]:
                 with suppress(InputError):  # it is for the run to report damage
-                    yield self._picture(path).pixels
+                    yield self.picture(path).pixels
 
-    def _picture(self, path: Path) -> Picture:
+    def picture(self, path: Path) -> Picture:
         if path == self._first[0]:
             return self._first[1]
         return _photo_in(path, read_picture(path)) if self._gives_photos else read_picture(path)

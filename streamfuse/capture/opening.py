@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from streamfuse.capture.images import RAW_SUFFIXES, ImageSource, is_image, is_ta
 from streamfuse.capture.sequence import SequenceSource
 from streamfuse.capture.source import Source
 from streamfuse.config.streams import SourceSettings, names_camera
-from streamfuse.errors import InputError
+from streamfuse.errors import InputError, StreamfuseError
 
 logger = logging.getLogger("streamfuse")
 
@@ -54,6 +55,19 @@ def is_camera(location: str | os.PathLike[str] | Source) -> bool:
     # A udev rule may give a camera any name there, which is missing while it is unplugged.
     is_device |= Path(text).parent == Path("/dev") and not os.path.lexists(text)
     return is_device or (names_camera(text) and not os.path.lexists(text))
+
+
+def is_stored(location: str | os.PathLike[str]) -> bool:
+    """Whether it names any file or folder that is there."""
+    path = Path(os.path.expanduser(location))  # noqa: PTH111 (Path's raises on an unknown user)
+    return not is_camera(location) and (os.path.exists(path) or is_pattern(path))  # noqa: PTH110
+
+
+def holds_both_views(location: str | os.PathLike[str]) -> bool:
+    """Such as a thermal still with its photo, a video with a track for each camera, or a bag."""
+    with suppress(StreamfuseError):  # Whoever opens it next reports that.
+        return open_source(location).holds_both_views
+    return False
 
 
 def open_live_source(

@@ -34,6 +34,12 @@ class SequenceSource(Source):
             self.fps = round(1 / float(steps[steps < 1.5 * np.median(steps)].mean()), 3) or 0.001
         self.duration = float(self._times[-1]) + 1 / self.fps
 
+    def frame(self, index: int) -> Frame | None:
+        if index >= len(self._times):
+            return None
+        with open_reader(self.paths[0]) as reader:
+            return replace(reader.read(index).frame(self.bits), time=float(self._times[index]))
+
     def frames(self) -> Iterator[Frame]:
         return self.stretch(0)
 

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -98,6 +99,14 @@ class Source(ABC):
                 return
             if frame.time >= start - EARLY:
                 yield frame
+
+    def frame(self, index: int) -> Frame | None:
+        """The frame of that number, counted from 0. None if there are fewer."""
+        return next(islice(self.frames(), index, None), None)
+
+    @property
+    def holds_both_views(self) -> bool:
+        return self.video_tracks > 1
 
     def view(self, role: Role) -> "Source":
         """The source for one camera, where this holds the pictures of both. Otherwise itself."""

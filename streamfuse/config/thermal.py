@@ -14,6 +14,9 @@ PaletteName = Literal[
     "ironbow",
     "ironblack",
     "lava",
+    "arctic",
+    "glowbow",
+    "rainbow-hc",
     "rainbow",
     "opencv-rainbow",
     "jet",
@@ -40,7 +43,7 @@ class ThermalSettings(Section):
     profile: ProfileName = "auto"
     """The camera, for frames that hold more than the picture. `none` takes frames as they are."""
     palette: PaletteName = "auto"
-    """The palette that the camera baked in. `grey` takes the brightness as it is."""
+    """The camera's palette. `white-hot` or `grey` takes the brightness as it is."""
     reverse: bool = False
     """The camera runs its palette from hot to cold."""
     kelvin_per_count: float | None = Field(default=None, gt=0, le=1)

@@ -23,7 +23,7 @@ from streamfuse.fusion.pixels import Format, Range
 from streamfuse.fusion.rules.own import OwnHighRule, OwnLowRule
 from streamfuse.fusion.scene_cut import CutDetector
 from streamfuse.limits import MAX_HALVINGS
-from streamfuse.prepare.palette import ArrayPalette
+from streamfuse.prepare.palette_reader import PaletteReader
 from streamfuse.prepare.tone import ToneMapper
 
 _USUAL_INTERVAL = 1 / 30
@@ -77,7 +77,7 @@ class Fuser:
         self._dehazer: Dehazer | None = None
         self._library: ModuleType = np
         self._own_rules = low_rule, high_rule
-        self._palette, self._tone = ArrayPalette(), ToneMapper()
+        self._palette, self._tone = PaletteReader(), ToneMapper()
         self._cuts = CutDetector()
         self.lock = forking.fork_safe_lock()
         """Each call holds it. Hold it around several that no other thread may come between."""
@@ -242,7 +242,7 @@ class Fuser:
     def _without_palette(self, ir: Array) -> Array:
         if ir.ndim == 2 or ir.dtype != np.uint8 or arrays.library_of(ir) is not np:
             return ir
-        heat = self._palette(ir if self._channels == "rgb" else ir[..., ::-1])
+        heat = self._palette.heat_of_array(ir if self._channels == "rgb" else ir[..., ::-1])
         return ir if heat is None else heat
 
     def _dehaze(

@@ -9,6 +9,7 @@ from typing import Any
 
 from streamfuse.capture import DamagedSourceError, Source, open_source
 from streamfuse.capture.depth import bits_in_use
+from streamfuse.capture.opening import is_stored
 from streamfuse.config.job import Config, load_config
 from streamfuse.config.streams import SourceSettings
 from streamfuse.errors import InputError
@@ -42,10 +43,13 @@ def as_config(settings: Settings, **defaults: Any) -> Config:
 def named_inputs(ir: Input | None, vis: Input | None, config: Config) -> tuple[Input, Input]:
     ir = config.ir.source if ir is None else ir
     vis = config.vis.source if vis is None else vis
+    if vis is None and isinstance(ir, str | os.PathLike) and is_stored(ir):
+        vis = ir if open_source(ir).holds_both_views else None
     if ir is None or vis is None:
         raise InputError(
             "Two inputs are needed, infrared and then visible: name them on the command line, "
-            "or as `ir` and `vis` in a config."
+            "or as `ir` and `vis` in a config. One is enough only if it holds both views, as a "
+            "FLIR JPEG with its photo does."
         )
     for each in (ir, vis):
         if not isinstance(each, str | os.PathLike | Source):

@@ -12,9 +12,11 @@ import numpy as np
 from streamfuse.capture import Source, open_live_source, usb
 from streamfuse.compute.choose import choose_device
 from streamfuse.compute.cpu.workers import usable_cores
+from streamfuse.config.thermal import ThermalSettings
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
 from streamfuse.pipeline.inputs import Input, Settings, as_config
+from streamfuse.pipeline.radiometry import measure
 
 _ENCODERS = ("libx264", "ffv1", "h264_nvenc")
 _WATCH_SECONDS = 1.5
@@ -33,6 +35,9 @@ def probe_source(location: Input, config: Settings = None) -> dict[str, Any]:
         while source.is_live and time.monotonic() - answered < _WATCH_SECONDS:
             last, count = next(frames, last), count + 1
     facts = {"name": source.name, "kind": _kind(source), **_picture(first)}
+    facts |= _radiometry(first, config.thermal)
+    if source.holds_both_views:
+        facts["both_views"] = True
     if codec := getattr(source, "codec", ""):
         facts["codec"] = codec
     if source.is_live:
@@ -72,6 +77,17 @@ def _picture(frame: Frame) -> dict[str, Any]:
         "bits": 8 if frame.luma.dtype == np.uint8 else frame.depth,
         "colour": frame.chroma is not None and any(np.ptp(plane) > 4 for plane in frame.chroma),
     }
+
+
+def _radiometry(frame: Frame, settings: ThermalSettings) -> dict[str, Any]:
+    """The first frame's range, in counts and in °C, where it has them."""
+    if (thermal := measure(frame, settings)) is None:
+        return {}
+    facts = {"lowest_count": int(thermal.counts.min()), "highest_count": int(thermal.counts.max())}
+    if thermal.celsius is None or np.isnan(thermal.celsius).all():
+        return facts
+    low, high = (round(float(end(thermal.celsius)), 1) for end in (np.nanmin, np.nanmax))
+    return facts | {"lowest_celsius": low, "highest_celsius": high}
 
 
 def _try_encoder(name: str) -> dict[str, Any]:

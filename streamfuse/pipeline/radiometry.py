@@ -1,12 +1,14 @@
 """A thermal file's raw counts, temperatures and photo."""
 
 import os
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamfuse.capture.formats import open_reader
+from streamfuse.capture import open_source
+from streamfuse.capture.images import ImageSource
+from streamfuse.config.section import validate
+from streamfuse.config.thermal import ProfileName, ThermalSettings
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
 from streamfuse.prepare.profiles import Profile
@@ -18,26 +20,42 @@ class Thermogram:
     """H×W uint16, as the camera stored them. A table of degrees is in hundredths of a kelvin."""
     celsius: np.ndarray | None
     """H×W float32, and NaN where nothing was measured. None if the file gives no degrees."""
-    photo: np.ndarray | None
+    photo: np.ndarray | None = None
     """The visible photo that the file holds, as RGB uint8."""
-    mapping: np.ndarray | None
+    mapping: np.ndarray | None = None
     """3×3, from thermal pixels to the photo's, as the camera stored it."""
 
 
-def read_thermal(path: str | os.PathLike[str], index: int = 0) -> Thermogram:
-    """Read a radiometric file, a table of numbers or a 16-bit image. `index` picks a frame."""
-    with open_reader(Path(os.path.expanduser(path))) as reader:  # noqa: PTH111 (Path's can raise)
-        if not -reader.count <= index < reader.count:
-            raise InputError(f"{path} holds {reader.count} frame(s), so there is no index {index}.")
-        picture = reader.read(index % reader.count)
-        photo = picture.photo and picture.photo().pixels
-    frame: Frame = Profile("auto", lambda _: None)(picture.frame())
-    if frame.luma.dtype != np.uint16 or frame.chroma is not None:
+def read_thermal(
+    path: str | os.PathLike[str], index: int = 0, *, profile: ProfileName = "auto"
+) -> Thermogram:
+    """Read a radiometric file, a table of numbers, or a 16-bit image or video.
+
+    `index` picks a frame, and `profile` names a camera that the frame's size does not reveal.
+    """
+    source = open_source(path)
+    thermal, visible = source.view("thermal"), source.view("visible")
+    frame = thermal.frame(index) if index >= 0 else None
+    if frame is None:
+        raise InputError(f"{path} has no frame {index}. The first has the index 0.")
+    measured = measure(frame, validate(ThermalSettings, {"read_thermal": {"profile": profile}}))
+    if measured is None:
         raise InputError(
             f"{path} is an ordinary picture, with no raw thermal data. Give the file as the camera "
             "wrote it, since editors and chat programs drop that data."
         )
-    if photo is not None and photo.ndim == 2:
-        photo = np.dstack([photo] * 3)
-    celsius = frame.calibration(frame.luma) if frame.calibration else None
-    return Thermogram(frame.luma.copy(), celsius, photo, picture.mapping)
+    photo = None
+    if isinstance(visible, ImageSource) and visible is not thermal:
+        photo = visible.picture(visible.images[index]).pixels
+        photo = np.dstack([photo] * 3) if photo.ndim == 2 else photo
+    return replace(measured, photo=photo, mapping=thermal.stored_mapping(frame.time))
+
+
+def measure(frame: Frame, settings: ThermalSettings) -> Thermogram | None:
+    """None unless the frame holds raw counts."""
+    frame = Profile(settings.profile, lambda _: None, settings.kelvin_per_count)(frame)
+    if frame.luma.dtype != np.uint16 or frame.chroma is not None:
+        return None
+    return Thermogram(
+        frame.luma.copy(), frame.calibration(frame.luma) if frame.calibration else None
+    )

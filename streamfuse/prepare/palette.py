@@ -1,6 +1,7 @@
 """False-colour palettes: telling which one a picture has, and turning its colours back to heat."""
 
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,9 +22,22 @@ _MAKERS = {
         191: (223, 55, 59), 207: (238, 109, 12), 239: (255, 224, 30), 255: (255, 255, 245),
     },
     "lava": {
-        0: (16, 16, 16), 21: (44, 74, 156), 44: (13, 105, 158), 84: (14, 137, 131),
-        105: (120, 58, 121), 148: (194, 34, 48), 169: (238, 63, 44), 190: (237, 94, 12),
-        233: (235, 202, 12), 255: (235, 235, 235),
+        0: (0, 0, 0), 21: (33, 68, 163), 44: (0, 104, 165), 84: (0, 141, 134),
+        105: (121, 49, 122), 148: (207, 21, 37), 169: (255, 55, 33), 190: (255, 91, 0),
+        233: (255, 217, 0), 255: (255, 255, 255),
+    },
+    "arctic": {
+        0: (0, 0, 151), 26: (0, 2, 255), 73: (44, 246, 252), 84: (58, 238, 238),
+        105: (84, 172, 173), 129: (100, 100, 100), 184: (255, 99, 0), 221: (255, 217, 0),
+        255: (255, 249, 207),
+    },
+    "glowbow": {
+        0: (0, 0, 0), 64: (208, 22, 38), 135: (255, 91, 0), 197: (255, 217, 0),
+        255: (255, 255, 255),
+    },
+    "rainbow-hc": {
+        0: (0, 0, 0), 31: (234, 0, 233), 62: (0, 0, 155), 93: (0, 231, 231), 123: (0, 79, 0),
+        157: (229, 232, 0), 190: (122, 0, 0), 222: (218, 45, 45), 255: (252, 247, 247),
     },
     "rainbow": {
         0: (0, 3, 74), 8: (0, 3, 82), 36: (0, 68, 164), 63: (0, 111, 223), 73: (4, 132, 205),
@@ -44,7 +58,7 @@ _OPENCV = {
 }
 NAMES = (*_MAKERS, *_OPENCV)
 
-_CAST = 14
+CAST = 14
 """Chroma up to this far from neutral is a colour cast on grey."""
 _OVERLAY = 0.1
 """Colour on up to this share of a grey picture is an overlay."""
@@ -52,8 +66,16 @@ _CHROMA_DOUBT = np.array([1, 0.5, 0.5], np.float32)
 """Subsampling and compression harm chroma more than luma, so its errors count for less."""
 _FITS = 6.0
 """The largest mean distance from a palette, in levels, of a picture that has that palette."""
+_FITS_LOOSELY = 9.0
+"""Makers' versions of iron differ, and do no harm: in all of them brightness rises with heat."""
 _BIN = 4
 """Chroma levels to one cell of the inverse table."""
+
+
+class Palette(NamedTuple):
+    name: str
+    is_pale: bool = False
+    """It is drawn in video's levels, 16 to 235, as many FLIR cameras do."""
 
 
 def rgb_colours(name: str) -> np.ndarray:
@@ -80,71 +102,60 @@ class Colours:
         across, down = frame.subsampling()
         for index, plane in enumerate(frame.chroma or (), 1):
             self._yuv[:, index] = plane[rows // down, columns // across]
-        self.coloured_share = float(np.mean(np.hypot(*(self._yuv[:, 1:] - NEUTRAL).T) > _CAST))
+        self._matches: dict[Palette, tuple[np.ndarray, np.ndarray]] = {}
+        is_coloured = np.hypot(*(self._yuv[:, 1:] - NEUTRAL).T) > CAST
+        self.coloured_share = float(is_coloured.mean())
+        self._mid_grey_share = np.mean(~is_coloured & (abs(self._yuv[:, 0] - 128) < 100))
         self.is_blank = bool(np.ptp(self._yuv, axis=0).max() < 8)
         self.is_grey = self.coloured_share <= _OVERLAY
 
-    def distance(self, name: str) -> float:
+    def distance(self, palette: Palette) -> float:
         """The mean distance from the palette. Overlays count, but only so much."""
-        return float((self._match(name)[1] - self._slack).clip(0, 40).mean())
+        return float((self._match(palette)[1] - self._slack).clip(0, 40).mean())
+
+    def closest(self, name: str) -> Palette:
+        full, pale = Palette(name), Palette(name, is_pale=True)
+        is_pale = name in _MAKERS and self.distance(pale) < self.distance(full)
+        return pale if is_pale else full
 
     def fits(self, name: str) -> bool:
-        return self.distance(name) <= _FITS
+        return self.distance(self.closest(name)) <= (_FITS_LOOSELY if name == "ironbow" else _FITS)
 
     def recognise(self) -> str | None:
         """The palette or `grey`; None if none fits, or two fit that disagree on what is hot."""
         if self.is_grey:
             return GREY
-        distances = {name: self.distance(name) for name in NAMES}
+        distances = {each: self.distance(each) for each in map(self.closest, NAMES)}
         # Ironblack's grey half runs backwards, and cannot be told from white-hot with highlights.
-        ironblack = distances.pop("ironblack")
+        ironblack = distances.pop(self.closest("ironblack"))
         best = min(distances, key=distances.__getitem__)
-        if distances[best] > min(_FITS, 1.5 * ironblack + 1):
+        if not self.fits(best.name):
             return None
-        if best == "opencv-rainbow":  # Red is its cold end, and the hot end of other rainbows.
+        if self._mid_grey_share > _OVERLAY / 2 and distances[best] > 1.5 * ironblack + 1:
+            return None
+        if best.name == "opencv-rainbow":  # Red is its cold end, and the hot end of other rainbows.
             return None
         levels = self._match(best)[0]
-        for name, distance in distances.items():
-            is_rival = name != best and distance < 1.2 * distances[best] + 0.5
-            if is_rival and np.std(self._match(name)[0] - levels) > max(12, 0.7 * levels.std()):
+        for other, distance in distances.items():
+            is_rival = other != best and distance < min(_FITS, 1.2 * distances[best] + 0.5)
+            if is_rival and np.std(self._match(other)[0] - levels) > max(12, 0.7 * levels.std()):
                 return None
-        return best
+        return best.name
 
-    def _match(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+    def _match(self, palette: Palette) -> tuple[np.ndarray, np.ndarray]:
         """Each colour's nearest level, and its distance from it."""
-        palette = _yuv_colours(name, *self._space)
-        levels = _nearest(self._yuv, palette)
-        return levels, np.linalg.norm((self._yuv - palette[levels]) * _CHROMA_DOUBT, axis=1)
+        if palette not in self._matches:
+            colours = _yuv_colours(palette, *self._space)
+            levels = _nearest(self._yuv, colours)
+            errors = np.linalg.norm((self._yuv - colours[levels]) * _CHROMA_DOUBT, axis=1)
+            self._matches[palette] = levels, errors
+        return self._matches[palette]
 
 
-class ArrayPalette:
-    """Undoes the palette of uint8 colour arrays, and holds on to it for as long as it fits."""
-
-    def __init__(self) -> None:
-        self._name: str | None = None
-
-    def reset(self) -> None:
-        self._name = None
-
-    def __call__(self, rgb: np.ndarray) -> np.ndarray | None:
-        """H×W heat, or None if the picture is grey or has no known palette."""
-        rows, columns = (np.mgrid[:32, :32].reshape(2, -1) + 0.5) / 32 * np.c_[[*rgb.shape[:2]]]
-        places = rows.astype(int), columns.astype(int)
-        red, green, blue = rgb[places].T.astype(int)
-        if max(abs(red - green).max(), abs(blue - green).max()) <= _CAST:
-            return None
-        frame = Frame.from_array(np.ascontiguousarray(rgb))
-        colours = Colours(frame, *places)
-        if not (self._name and colours.fits(self._name)):
-            found = colours.recognise()
-            self._name = found if found in NAMES else None
-        return to_heat(frame, self._name) if self._name else None
-
-
-def to_heat(frame: Frame, name: str) -> np.ndarray:
+def to_heat(frame: Frame, palette: Palette) -> np.ndarray:
     """Undo the palette: H×W uint8, from 0 for its coldest colour to 255 for its hottest."""
     luma = frame.to_8bit().luma
-    table = _inverse_table(name, frame.matrix, frame.full_range)
+    table = _inverse_table(palette, frame.matrix, frame.full_range)
     if table.ndim == 1:
         return cv2.LUT(luma, table)
     cb, cr = frame.chroma_at(frame.width, frame.height)
@@ -155,9 +166,11 @@ def to_heat(frame: Frame, name: str) -> np.ndarray:
 
 
 @cache
-def _yuv_colours(name: str, matrix: Matrix, full_range: bool) -> np.ndarray:
+def _yuv_colours(palette: Palette, matrix: Matrix, full_range: bool) -> np.ndarray:
     to_yuv = rgb_to_yuv(matrix, full_range=full_range)
-    return (rgb_colours(name) @ to_yuv[:3, :3].T + to_yuv[:3, 3]).astype(np.float32)
+    rgb = rgb_colours(palette.name)
+    rgb = 16 + rgb * (219 / 255) if palette.is_pale else rgb
+    return (rgb @ to_yuv[:3, :3].T + to_yuv[:3, 3]).astype(np.float32)
 
 
 def _nearest(colours: np.ndarray, palette: np.ndarray) -> np.ndarray:
@@ -168,9 +181,9 @@ def _nearest(colours: np.ndarray, palette: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _inverse_table(name: str, matrix: Matrix, full_range: bool) -> np.ndarray:
+def _inverse_table(drawn: Palette, matrix: Matrix, full_range: bool) -> np.ndarray:
     """Levels by luma alone where that is enough, as luma is sharper; else by (chroma, luma)."""
-    palette = _yuv_colours(name, matrix, full_range)
+    palette = _yuv_colours(drawn, matrix, full_range)
     levels = np.arange(256)
     rising = np.maximum.accumulate(palette[:, 0])
     if (rising - palette[:, 0]).max() < 1:

@@ -34,7 +34,10 @@ _COLDEST_SCENE = -60
 class Profile:
     """Cuts the picture out of each frame of one stream, and tells `say` what it found."""
 
-    def __init__(self, name: ProfileName, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, name: ProfileName, say: Callable[[str], None], kelvin_per_count: float | None = None
+    ) -> None:
+        self._unit = Linear(kelvin_per_count) if kelvin_per_count else None
         self._name = name
         self._say = say
         self._telemetry_on_top: bool | None = None
@@ -42,8 +45,13 @@ class Profile:
         self._is_lossy = False
 
     def __call__(self, frame: Frame) -> Frame:
-        if frame.calibration:  # A radiometric file holds the picture alone.
+        if frame.calibration or frame.is_raw:  # A radiometric file holds the picture alone.
             return frame
+        picture = self._picture(frame)
+        is_counts = picture.luma.dtype == np.uint16 and picture.chroma is None
+        return replace(picture, calibration=self._unit) if self._unit and is_counts else picture
+
+    def _picture(self, frame: Frame) -> Frame:
         size = (frame.width, frame.height)
         for camera, sizes in _EXTRA_ROWS.items():
             if self._name in ("auto", camera) and size in sizes:

@@ -1,20 +1,18 @@
 """From a thermal camera's frame to an 8-bit plane in which hot is bright."""
 
 import logging
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
 
 import cv2
 import numpy as np
 
-from streamfuse.config.thermal import PaletteName, ThermalSettings
-from streamfuse.errors import InputError
+from streamfuse.config.thermal import ThermalSettings
 from streamfuse.frame import Frame
 from streamfuse.prepare.mask import Mask, draw_mask, read_mask_picture
-from streamfuse.prepare.palette import GREY, NAMES, Colours, to_heat
+from streamfuse.prepare.palette_reader import PaletteReader, spread_points
+from streamfuse.prepare.polarity import is_black_hot
 from streamfuse.prepare.profiles import Profile
 from streamfuse.prepare.tone import ToneMapper
 from streamfuse.temperature import Calibration, Linear
@@ -22,11 +20,9 @@ from streamfuse.temperature import Calibration, Linear
 _log = logging.getLogger("streamfuse")
 
 _TONE_SAMPLES = 4096
-_COLOUR_SAMPLES = 1024
-_PALETTE_CHECK_SECONDS = 1.0
+_BLANK_LEVELS = 8
 _FINE_COUNT = 1 / 64
 """In kelvin."""
-_OPTION = "--palette (thermal.palette in a config)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,15 +62,17 @@ class ThermalDecoder:
             read_mask_picture(Path(settings.mask_picture)) if settings.mask_picture else None
         )
         self._layout: _Layout | None = None
+        is_stated = settings.palette != "auto" or settings.reverse
+        self.is_black_hot: bool | None = settings.palette == "black-hot" if is_stated else None
+        """None until a picture has told. It holds for the whole stream."""
         self.reset()
 
     def reset(self) -> None:
         """Forget the frames so far, as before an unrelated one. Notices are not repeated."""
         settings = self._settings
-        self._profile = Profile(settings.profile, self._say)
+        self._profile = Profile(settings.profile, self._say, settings.kelvin_per_count)
         self._tone = ToneMapper(settings.range, min_span=settings.min_span, settle=settings.settle)
-        self._palette: str | None = None if settings.palette == "auto" else settings.palette
-        self._palette_checked = -math.inf
+        self._palette = PaletteReader(settings.palette, self._say)
         self._last: tuple[Frame, Thermal] | None = None
 
     def __call__(self, frame: Frame) -> Thermal:
@@ -88,17 +86,15 @@ class ThermalDecoder:
         if self._layout is None or not self._layout.suits(frame.luma.shape, gaps):
             self._layout = _Layout(frame.luma.shape, self._settings, self._mask_picture, gaps)
         layout, mask = self._layout, self._layout.mask
-        palette = self._palette_of(frame, layout)
-        if palette in NAMES:
-            sensed, (black, white) = to_heat(frame, palette), (0, 255)
-        else:
-            sensed, (black, white) = frame.luma, frame.luma_range
+        heat = None if frame.is_raw else self._palette.heat(frame, layout.points)
+        sensed, (black, white) = (
+            (frame.luma, frame.luma_range) if heat is None else (heat, (0, 255))
+        )
         sensed = mask.fill(sensed) if mask else sensed
-        is_reversed = self._settings.reverse != (palette == "black-hot")
+        is_reversed = self._runs_backwards(frame, sensed, is_grey=heat is None)
         calibration = None
         if sensed.dtype == np.uint16:
-            step = self._settings.kelvin_per_count
-            calibration = frame.calibration or (Linear(step) if step else None)
+            calibration = frame.calibration
             self._tone.min_span = self._min_span(calibration)
             plane, (black, white) = self._tone_map(sensed, layout, dt, is_reversed), (0, 255)
         else:
@@ -116,61 +112,27 @@ class ThermalDecoder:
         self, counts: np.ndarray, layout: "_Layout", dt: float, is_reversed: bool
     ) -> np.ndarray:
         self._say("Thermal: raw counts, tone-mapped to 8 bits.")
-        samples = counts[layout.rows, layout.columns]
+        samples = counts[*layout.points]
         if not is_reversed:
             return _look_up(self._tone.curve(samples, dt), counts)
         if self._settings.range is not None:
             return _look_up(~self._tone.curve(samples), counts)
         return _look_up(self._tone.curve(~samples, dt), ~counts)
 
-    def _palette_of(self, frame: Frame, layout: "_Layout") -> str:
-        """Checked again each second, since an operator may switch the camera's palette."""
-        named = self._settings.palette
-        if named in (GREY, "black-hot") or (named == "auto" and frame.chroma is None):
-            return GREY if named == "auto" else named
-        if abs(frame.time - self._palette_checked) >= _PALETTE_CHECK_SECONDS:
-            some = np.s_[:_COLOUR_SAMPLES]
-            colours = Colours(frame, layout.rows[some], layout.columns[some])
-            if not colours.is_blank:
-                self._palette_checked = frame.time
-                if named == "auto":
-                    self._recognise(colours)
-                elif not colours.fits(named):
-                    self._say(
-                        f"The thermal picture's colours are not those of {named}, so hot and cold "
-                        f"may come out wrong. Check {_OPTION}.",
-                        logging.WARNING,
-                    )
-        return self._palette or GREY
-
-    def _recognise(self, colours: Colours) -> None:
-        current = self._palette
-        held = colours.distance(current) if current in NAMES and current else math.inf
-        if held < 2:
-            return
-        found = colours.recognise()
-        if found is None:
-            problem = (
-                "The thermal input is in colour, and its palette is not recognised. Check that the "
-                f"thermal input comes first, or name the palette with {_OPTION}: "
-                f"{', '.join(get_args(PaletteName)[1:])}. grey takes the brightness as it is."
-            )
-            if current is None:
-                self._palette_checked = -math.inf
-                raise InputError(problem)
-            self._say(problem, logging.WARNING)  # One damaged frame must not end a long run.
-        elif found == GREY:
-            # A cold scene in a palette that starts at black is nearly grey too.
-            self._palette = current if held < 4 else GREY
-            if colours.coloured_share > 0.01 and self._palette == GREY:
+    def _runs_backwards(self, frame: Frame, sensed: np.ndarray, *, is_grey: bool) -> bool:
+        """The first picture that shows anything decides, and only plain 8-bit grey can be wrong."""
+        if frame.is_raw:
+            return False
+        if self.is_black_hot is None and np.ptp(sensed) >= _BLANK_LEVELS:
+            grey = replace(frame, luma=sensed)
+            self.is_black_hot = is_grey and sensed.itemsize == 1 and is_black_hot(grey.to_grey())
+            if self.is_black_hot:
                 self._say(
-                    "Part of the thermal picture is in colour. Hide overlays with thermal.masks, "
-                    f"or name the palette with {_OPTION}.",
-                    logging.WARNING,
+                    "Thermal: the scene shows that the picture is black-hot, so it is inverted. "
+                    "If that is wrong, add --palette white-hot."
                 )
-        elif colours.distance(found) < 0.6 * held:
-            self._palette = found
-            self._say(f"Thermal: the {found} palette is recognised and undone.")
+        is_inverted = bool(self.is_black_hot) and is_grey
+        return is_inverted != self._settings.reverse
 
     def _say(self, message: str, level: int = logging.INFO) -> None:
         if not self._quiet and message not in self._said:
@@ -201,11 +163,8 @@ class _Layout:
         if gaps is not None:
             hidden[gaps] = 255
         self.mask = Mask(hidden) if hidden.any() else None
-        # The R2 sequence covers the frame evenly from its first points on, and unlike a grid it
-        # does not line up with a sensor's column noise.
-        steps = np.outer([0.7548776662, 0.5698402910], np.arange(_TONE_SAMPLES)) + 0.5
-        points = (steps % 1 * np.reshape(shape, (2, 1))).astype(np.intp)
-        self.rows, self.columns = points[:, self.mask.known[*points]] if self.mask else points
+        points = spread_points(shape, _TONE_SAMPLES)
+        self.points = points[:, self.mask.known[*points]] if self.mask else points
 
     def suits(self, shape: tuple[int, ...], gaps: np.ndarray | None) -> bool:
         if gaps is None or self._gaps is None:

@@ -224,3 +224,18 @@ def test_a_real_drive_is_steady_and_uses_the_range(shared):
     planes = [thermal.plane for thermal in map(ThermalDecoder(), frames)]
     assert np.abs(np.diff([plane.mean() for plane in planes])).max() < 1.5
     assert np.ptp(planes[-1]) > 220
+
+
+@pytest.mark.parametrize("name", ["ironbow", "lava", "arctic", "rainbow", "rainbow-hc"])
+def test_a_palette_in_videos_levels_is_undone(scene, name):
+    pale = np.rint(16 + rgb_colours(name) * (219 / 255)).astype(np.uint8)
+    assert error(decode(pale[scene()]).plane, scene()) < 1.5
+
+
+@pytest.mark.parametrize(
+    "name", ["iron_palette.jpg", "flir_e60_car.jpg", "flir_i7_ducks.jpg", "dji_m4t_iron.JPG"]
+)
+def test_the_makers_own_iron_is_undone(shared, name, caplog):
+    caplog.set_level(logging.INFO, "streamfuse")
+    decode(cv2.imread(str(shared / "field/real" / name))[..., ::-1].copy())
+    assert "the ironbow palette is recognised" in caplog.text

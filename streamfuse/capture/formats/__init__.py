@@ -14,7 +14,15 @@ from streamfuse.capture.formats.reader import FormatError, Picture, Reader, Stil
 from streamfuse.errors import InputError
 from streamfuse.limits import MAX_TABLE_BYTES
 
-__all__ = ["Picture", "Reader", "has_reader", "naming", "open_reader", "read_picture", "refusal"]
+__all__ = [
+    "Picture",
+    "Reader",
+    "has_reader",
+    "naming",
+    "open_reader",
+    "read_picture",
+    "refusal",
+]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _START = 16
@@ -58,7 +66,7 @@ def has_reader(path: Path) -> bool:
     """Whether a file is for these readers whatever its name, and so not for FFmpeg."""
     start = _start_of(path)
     is_ours = start.startswith((_FFF, _NPY, *_TIFF)) or start[4:12] in _HEIC
-    return is_ours or path.suffix.lower() in TABLE_SUFFIXES
+    return is_ours or bool(foreign.describe(start)) or path.suffix.lower() in TABLE_SUFFIXES
 
 
 def refusal(path: Path) -> InputError | None:

@@ -19,4 +19,4 @@ def from_jpeg(jpeg: Jpeg) -> Picture | None:
     width = height * across // max(down, 1)
     if 2 * width * height != len(data):
         return None  # It is other data, or an editor has cropped the picture.
-    return Picture(upright(raw_counts(data, width, height), jpeg.orientation))
+    return Picture(upright(raw_counts(data, width, height), jpeg.orientation), is_raw=True)

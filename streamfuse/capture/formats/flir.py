@@ -79,7 +79,7 @@ class FlirReader(Reader):
             for kind in (_RAW, _PHOTO, _CAMERA, _OVERLAY)
         )
         counts = _counts(raw)
-        picture = Picture(upright(counts, self._orientation), _calibration(camera))
+        picture = Picture(upright(counts, self._orientation), _calibration(camera), is_raw=True)
         if len(photo) <= _IMAGE_HEADER:
             return picture
         mapping = _mapping(overlay, counts.shape[::-1], _size(photo), self._orientation)

@@ -22,7 +22,8 @@ def decode(data: bytes) -> Picture:
     counts = raw_counts(data[header + pixels :], width, height)
     unit = Linear(0.1) if family == MAGICS[0] and in_tenths == 1 else _UNITS[family]
     rest = data[header + 3 * pixels :]
-    return Picture(counts, unit, photo=partial(_photo, rest) if rest[:2] == b"\xff\xd8" else None)
+    photo = partial(_photo, rest) if rest[:2] == b"\xff\xd8" else None
+    return Picture(counts, unit, is_raw=True, photo=photo)
 
 
 def _photo(data: bytes) -> Picture:

@@ -34,6 +34,8 @@ class Picture:
     calibration: Calibration | None = None
     has_gaps: bool = False
     """A count of 0 means that nothing was measured there."""
+    is_raw: bool = False
+    """It is the data behind a preview, and not the preview."""
     photo: Callable[[], "Picture"] | None = None
     """Decodes the visible photo that is stored with a thermal picture."""
     mapping: np.ndarray | None = None
@@ -41,7 +43,9 @@ class Picture:
 
     def frame(self, bits: int = 16) -> Frame:
         frame = Frame.from_array(widened(self.pixels, bits))
-        return replace(frame, calibration=self.calibration, has_gaps=self.has_gaps)
+        return replace(
+            frame, calibration=self.calibration, is_raw=self.is_raw, has_gaps=self.has_gaps
+        )
 
 
 class Reader(ABC):

@@ -1,0 +1,41 @@
+"""Telling a black-hot picture from a white-hot one by its scene.
+
+Small things are mostly warmer than what is around them, but people on sunlit ground are not. So
+dark spots count only beside a second sign: a bright, smooth sky, or a scene that is nearly all
+white, which a white-hot camera's gain control does not give.
+"""
+
+import cv2
+import numpy as np
+
+from streamfuse.frame import resize_plane
+
+_GRID, _BORDER = (160, 128), 5
+_WHITE_SCENE = 224
+_DARK_SCENE = 100
+_SKY_LEVELS = 8
+_SKY_DETAIL = 0.7
+"""As a share of the whole scene's."""
+
+
+def is_black_hot(grey: np.ndarray) -> bool:
+    """`grey` is uint8 in 0..255. False wherever there is doubt."""
+    small = resize_plane(grey, *_GRID)[_BORDER:-_BORDER, _BORDER:-_BORDER].astype(np.float32)
+    fine, smooth, broad = (cv2.GaussianBlur(small, (0, 0), sigma) for sigma in (0.7, 1.5, 5))
+    darkest, brightest = np.percentile(fine - broad, [0.5, 99.5])
+    spots = np.log((0.5 + abs(darkest)) / (0.5 + abs(brightest)))
+    level = np.median(small)
+    if level > _WHITE_SCENE and spots > 0.35:
+        return True
+    sky = _sky(smooth, detail=np.abs(fine - smooth))
+    return bool(level > _DARK_SCENE and spots > 0 and sky > 0.12 and spots + sky > 0.55)
+
+
+def _sky(smooth: np.ndarray, detail: np.ndarray) -> float:
+    """How far a plain part of the top outshines all below, as a share of the scene's contrast."""
+    top, below = np.s_[: len(smooth) // 4], np.s_[len(smooth) // 3 :]
+    sky = np.percentile(smooth[top], 90)
+    lead = sky - np.percentile(smooth[below], 90)
+    is_plain = np.median(detail[top][smooth[top] >= sky]) < _SKY_DETAIL * np.median(detail)
+    contrast = np.ptp(np.percentile(smooth, [10, 90])) + 4
+    return float(lead / contrast) if is_plain and lead > _SKY_LEVELS else 0.0

@@ -32,7 +32,8 @@ def tone_mapped(frame: Frame, chroma: Chroma) -> Frame:
     to_rgb = np.linalg.inv(rgb_to_yuv(frame.matrix, full_range=frame.full_range))[:3]
     to_rgb *= np.array([2.0 ** (8 - depth)] * 3 + [1]) * _STEPS / 255
     small = resize_plane(frame.luma, *chroma[0].shape[::-1])
-    signal = cv2.transform(cv2.merge([small, *chroma]).astype(np.uint16, copy=False), to_rgb)
+    planes = cv2.merge([small, *chroma]).astype(np.uint16, copy=False)
+    signal: np.ndarray = cv2.transform(planes, to_rgb)
     light = _light(frame.transfer).take(signal, mode="clip")
     if frame.primaries != _BT709:
         light = cv2.transform(light, _TO_BT709)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from streamfuse.capture.images import RAW_SUFFIXES, ImageSource, is_image, is_ta
 from streamfuse.capture.sequence import SequenceSource
 from streamfuse.capture.source import Source
 from streamfuse.config.streams import SourceSettings, names_camera
-from streamfuse.errors import InputError, StreamfuseError
+from streamfuse.errors import InputError
 
 logger = logging.getLogger("streamfuse")
 
@@ -61,13 +60,6 @@ def is_stored(location: str | os.PathLike[str]) -> bool:
     """Whether it names any file or folder that is there."""
     path = Path(os.path.expanduser(location))  # noqa: PTH111 (Path's raises on an unknown user)
     return not is_camera(location) and (os.path.exists(path) or is_pattern(path))  # noqa: PTH110
-
-
-def holds_both_views(location: str | os.PathLike[str]) -> bool:
-    """Such as a thermal still with its photo, a video with a track for each camera, or a bag."""
-    with suppress(StreamfuseError):  # Whoever opens it next reports that.
-        return open_source(location).holds_both_views
-    return False
 
 
 def open_live_source(

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -23,6 +24,16 @@ _RED_AND_BLUE_WEIGHTS = {
     "bt709": (0.2126, 0.0722),
     "bt2020": (0.2627, 0.0593),
 }
+
+
+class Origin(NamedTuple):
+    """The image file that a picture came from, whose metadata an output file keeps."""
+
+    path: Path
+    size: tuple[int, int]
+    """The picture's width and height as it was read."""
+    is_inside: bool = False
+    """It is the photo that a thermal file holds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +59,7 @@ class Frame:
     """H.273 codes, which are only handed on to the output."""
     name: str | None = None
     """The stem of the image file that the picture came from."""
+    origin: Origin | None = None
     calibration: Calibration | None = None
     """Turns the raw counts in `luma` into °C, where the source is radiometric."""
     is_raw: bool = False

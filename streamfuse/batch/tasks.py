@@ -109,7 +109,7 @@ def fuse_chunk(job: Job, split: ChunkedPair, number: int) -> Chunk:
             "start": start,
             "end": end,
             "warm_up": min(max(split.warm_up, job.config.warm_up), room),
-            "output": job.config.output.model_copy(update={"audio": False}),
+            "output": job.config.output.model_copy(update={"audio": False, "strip_metadata": True}),
         }
     )
     path, clock = job.new_file(), _Times()

@@ -18,7 +18,7 @@ import numpy as np
 from streamfuse.canvas import letterbox
 from streamfuse.capture.clips import is_video
 from streamfuse.capture.clock import read_clock, time_in_name
-from streamfuse.capture.source import EARLY, AudioPiece, AudioTrack, DamagedSourceError, Source
+from streamfuse.capture.source import EARLY, AudioTrack, DamagedSourceError, Source, TrackPiece
 from streamfuse.capture.video import VideoSource
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
@@ -86,6 +86,8 @@ class DriveSource(Source):
         self._cut = list(accumulate((gap * (gap > LONGEST_PAUSE) for gap in gaps), initial=0.0))
         self._since = [clip.since - 0.5 / clip.video.fps for clip in self._clips]
         self.audio = self._sound()
+        cuts = zip(self._clips, self._cut, strict=True)
+        self.footage = tuple(_played(clip.video.footage[0], clip, cut) for clip, cut in cuts)
         if pauses := [gap for gap in gaps if gap > EARLY]:
             logger.info("%s has %d gap(s), of %.1f s in all.", name, len(pauses), sum(pauses))
             if folder:
@@ -186,14 +188,18 @@ class DriveSource(Source):
         ]
 
     def _sound(self) -> tuple[AudioTrack, ...]:
-        tracks: list[list[AudioPiece]] = []
+        tracks: list[list[TrackPiece]] = []
         for clip, cut in zip(self._clips, self._cut, strict=True):
             for number, (piece,) in enumerate(clip.video.audio):
                 tracks += [[]] * (number == len(tracks))
-                start = piece.start - (clip.start - cut)
-                placed = replace(piece, start=start, since=clip.since - cut, until=clip.end - cut)
-                tracks[number].append(placed)
+                tracks[number].append(_played(piece, clip, cut))
         return tuple(map(tuple, tracks))
+
+
+def _played(piece: TrackPiece, clip: _Clip, cut: float) -> TrackPiece:
+    """`cut` is the length of the gaps that were skipped before the clip."""
+    start = piece.start - (clip.start - cut)
+    return replace(piece, start=start, since=clip.since - cut, until=clip.end - cut)
 
 
 def _open(path: Path, threads: int | None) -> tuple[VideoSource, float] | str:

@@ -15,7 +15,7 @@ from streamfuse.capture.formats import Picture, naming, read_picture, redux
 from streamfuse.capture.source import DEFAULT_FPS, EARLY, DamagedSourceError, Role, Source
 from streamfuse.capture.timed_names import times_in_names, usual_interval
 from streamfuse.errors import InputError
-from streamfuse.frame import Frame
+from streamfuse.frame import Frame, Origin
 
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
@@ -93,7 +93,10 @@ class ImageSource(Source):
             except InputError as error:
                 problems.append(f"the first at {time:.2f} s. {error}")
                 continue
-            yield replace(frame, time=time, name=path.stem if self._names_are_unique else None)
+            origin = Origin(path, (frame.width, frame.height), self._gives_photos)
+            yield replace(
+                frame, time=time, origin=origin, name=path.stem if self._names_are_unique else None
+            )
         if problems:
             raise DamagedSourceError(
                 f"Skipped {len(problems)} of the images in {self.name}, {problems[0]}"

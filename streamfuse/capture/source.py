@@ -29,8 +29,8 @@ class CameraLostError(StreamfuseError):
 
 
 @dataclass(frozen=True)
-class AudioPiece:
-    """Where to find sound that goes with a source's frames."""
+class TrackPiece:
+    """Where a stream of a file lies on a source's clock."""
 
     path: Path
     index: int
@@ -39,14 +39,14 @@ class AudioPiece:
     """The time on the file's own clock at which the frames' time is 0."""
     since: float = -math.inf
     until: float = math.inf
-    """The played times between which it is heard, if it is one of a drive's."""
+    """The played times between which it counts, if it is one of a drive's."""
 
-    def earlier(self, seconds: float) -> "AudioPiece":
+    def earlier(self, seconds: float) -> "TrackPiece":
         since, until = self.since - seconds, self.until - seconds
         return replace(self, start=self.start + seconds, since=since, until=until)
 
 
-AudioTrack = tuple[AudioPiece, ...]
+AudioTrack = tuple[TrackPiece, ...]
 
 
 class Source(ABC):
@@ -70,6 +70,8 @@ class Source(ABC):
     paths: tuple[Path, ...] = ()
     """The files and folders that it reads, which no output may touch."""
     audio: tuple[AudioTrack, ...] = ()
+    footage: tuple[TrackPiece, ...] = ()
+    """The video streams that it plays, whose files have its tags and subtitles."""
     is_drive: bool = False
     """It is made of clips, so its recorded times say how it lies against the other camera."""
     has_clock: bool = False

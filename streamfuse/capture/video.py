@@ -24,10 +24,10 @@ from streamfuse.capture.formats import refusal
 from streamfuse.capture.source import (
     DEFAULT_FPS,
     EARLY,
-    AudioPiece,
     DamagedSourceError,
     Role,
     Source,
+    TrackPiece,
 )
 from streamfuse.capture.truncation import is_cut_off, why_unopened
 from streamfuse.capture.views import pick_view
@@ -86,9 +86,10 @@ class VideoSource(Source):
         self.size = frame.width, frame.height
         self._is_deep_grey = frame.chroma is None and frame.luma.itemsize > 1 and frame.depth == 16
         self.audio = tuple(
-            (AudioPiece(self.paths[0], track.index, first.time or 0),)
+            (TrackPiece(self.paths[0], track.index, first.time or 0),)
             for track in container.streams.audio
         )
+        self.footage = (TrackPiece(self.paths[0], stream.index, first.time or 0),)
         tag = time_in_tag(container.metadata.get("creation_time", ""))
         tag = first.time if container.format.name == "dhav" else tag
         stamps = {"name": time_in_name(self.paths[0].stem), "tag": tag}

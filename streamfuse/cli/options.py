@@ -108,7 +108,10 @@ OVERWRITE = Group(
     None, Flag("--overwrite", "output.overwrite", "", "Replace an output that exists.")
 )
 FILE_OUTPUT = Group(
-    None, Flag("--lossless", "output.lossless", "", "Keep every value of a video (best as .mkv).")
+    None,
+    Flag("--lossless", "output.lossless", "", "Keep every value of a video (best as .mkv)."),
+    Flag("--strip-metadata", "output.strip_metadata", "",
+         "Leave out the visible file's time, position and subtitles."),
 )
 PICTURE = Group(
     "Picture",

@@ -115,5 +115,7 @@ class OutputSettings(Section):
     """For lossy H.264. `auto` takes NVENC when fusing on a GPU, if it opens, and else x264."""
     audio: bool = True
     """Carry the visible file's sound over."""
+    strip_metadata: bool = False
+    """Leave out the visible file's time, position, colour profile and subtitles."""
     overwrite: bool = False
     """Replace an output that exists. An input is never replaced."""

@@ -28,7 +28,7 @@ class Destination:
         is_folder: bool = False,
         new_folder: bool = False,
     ) -> None:
-        self.path = path
+        self.path, self.inputs = path, list(inputs)
         self.overwrite = overwrite
         self._is_folder = is_folder
         self.target = Path(os.path.realpath(path))
@@ -39,7 +39,7 @@ class Destination:
         if self._awaits_folder:
             return
         try:
-            self._refuse_inputs(list(inputs))
+            self._refuse_inputs(self.inputs)
             self._refuse_existing()
             with tempfile.TemporaryFile(dir=self._workplace()):
                 pass

@@ -11,6 +11,7 @@ from streamfuse.capture.source import Source
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.frame import Frame, reduce_depth
 from streamfuse.sinks.destination import Destination, announce_unfinished
+from streamfuse.sinks.metadata.stills import metadata_for
 from streamfuse.sinks.sink import Sink
 
 logger = logging.getLogger("streamfuse")
@@ -41,10 +42,27 @@ def encode_array(image: np.ndarray, suffix: str) -> bytes:
     return content.tobytes()
 
 
-class StillSink(Sink):
-    def __init__(self, destination: Destination, *, lossless: bool = False) -> None:
+class _ImageSink(Sink):
+    holds_position = False
+
+    def __init__(self, destination: Destination, *, strip_metadata: bool = False) -> None:
         self.name = str(destination.path)
-        self._destination = destination
+        self._destination, self._strips = destination, strip_metadata
+
+    def _encoded(self, frame: Frame, suffix: str) -> bytes:
+        """Unlike a snapshot, a file keeps the metadata of the visible image."""
+        metadata = None if self._strips else metadata_for(frame.origin, frame.luma.shape, suffix)
+        if metadata is None:
+            return encode_image(frame, suffix)
+        self.holds_position |= metadata.has_position
+        return metadata.encode(frame.to_grey() if frame.chroma is None else frame.to_rgb(), suffix)
+
+
+class StillSink(_ImageSink):
+    def __init__(
+        self, destination: Destination, *, lossless: bool = False, strip_metadata: bool = False
+    ) -> None:
+        super().__init__(destination, strip_metadata=strip_metadata)
         self._frame: Frame | None = None
         if lossless and destination.path.suffix.lower() in (".jpg", ".jpeg"):
             raise InputError(f"{self.name} cannot be lossless, being a JPEG. Use .png.")
@@ -64,31 +82,30 @@ class StillSink(Sink):
 
     def close(self, *, finished: bool) -> None:
         if finished and self._frame is not None:
-            self._destination.write_bytes(encode_image(self._frame, self._destination.path.suffix))
+            self._destination.write_bytes(self._encoded(self._frame, self._destination.path.suffix))
 
 
-class FolderSink(Sink):
+class FolderSink(_ImageSink):
     """Images keep the visible images' names. A video's become frame_000001.png and so on."""
 
     _partial: Path
-
-    def __init__(self, destination: Destination) -> None:
-        self.name = str(destination.path)
-        self._destination = destination
-        self._count = 0
-        self._is_numbered = False
+    _count = 0
+    _is_numbered = False
 
     def open(self, visible: Source) -> None:
         self._partial = self._destination.create_partial()
 
     def write(self, frame: Frame) -> None:
-        self.write_array(frame.to_grey() if frame.chroma is None else frame.to_rgb(), frame.name)
+        self._store(self._encoded(frame, ".png"), frame.name)
 
     def write_array(self, image: np.ndarray, name: str | None) -> None:
+        self._store(encode_array(image, ".png"), name)
+
+    def _store(self, content: bytes, name: str | None) -> None:
         path = self._partial / f"{name or f'frame_{self._count + 1:06}'}.png"
         with self._destination.explained():
             try:
-                path.write_bytes(encode_array(image, ".png"))
+                path.write_bytes(content)
             except OSError:
                 path.unlink(missing_ok=True)
                 raise

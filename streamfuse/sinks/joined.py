@@ -36,7 +36,7 @@ class JoinedVideo(VideoSink):
             template = first.streams.video[0]
             stream = self._container.add_stream_from_template(template)
             stream.time_base = TICK
-            self._add_sound_and_start()
+            self._add_tracks_and_start()
             ticks = [round(time / TICK) for piece in pieces for time in piece.times]
             interval = round(1 / (self._visible.fps * TICK))
             ahead = _REORDERING if template.codec_context.has_b_frames else 0
@@ -47,7 +47,8 @@ class JoinedVideo(VideoSink):
                 if number == len(ticks) - 1 and self._format_name != "matroska":
                     catch_up(packet, ahead * interval)
                 self._mux([packet])
-            self._mux_audio(pieces[-1].times[-1] + 1 / self._visible.fps)
+            self._end = pieces[-1].times[-1] + 1 / self._visible.fps
+            self._mux_tracks(self._end)
 
 
 def _form(piece: Piece) -> tuple[object, ...]:

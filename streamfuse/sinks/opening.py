@@ -40,9 +40,11 @@ def open_sink(
         )
     destination = Destination(path, inputs, overwrite=settings.overwrite, is_folder=is_folder)
     if is_folder:
-        return FolderSink(destination)
+        return FolderSink(destination, strip_metadata=settings.strip_metadata)
     if suffix in IMAGE_SUFFIXES:
-        return StillSink(destination, lossless=settings.lossless)
+        return StillSink(
+            destination, lossless=settings.lossless, strip_metadata=settings.strip_metadata
+        )
     from streamfuse.sinks.video import VideoSink  # stills are spared PyAV's import time
 
     return VideoSink(destination, VIDEO_FORMATS[suffix], settings, threads)

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.audio.stream import AudioStream
 
-from streamfuse.capture.source import AudioPiece, AudioTrack
+from streamfuse.capture.source import AudioTrack, TrackPiece
 from streamfuse.media import open_media
 
 logger = logging.getLogger("streamfuse")
@@ -40,7 +40,7 @@ def spliced(track: AudioTrack, layout: str, rate: int) -> Iterator[av.AudioFrame
         yield frame(silence)
 
 
-def _within(piece: AudioPiece, layout: str, rate: int) -> Iterator[tuple[int, np.ndarray]]:
+def _within(piece: TrackPiece, layout: str, rate: int) -> Iterator[tuple[int, np.ndarray]]:
     """Blocks of samples, each with the place of its first one in the output."""
     first, last = round(piece.since * rate), piece.until * rate
     expected = None
@@ -56,7 +56,7 @@ def _within(piece: AudioPiece, layout: str, rate: int) -> Iterator[tuple[int, np
             yield max(at, first), samples
 
 
-def _decoded(piece: AudioPiece, layout: str, rate: int) -> Iterator[av.AudioFrame]:
+def _decoded(piece: TrackPiece, layout: str, rate: int) -> Iterator[av.AudioFrame]:
     resampler = av.AudioResampler("fltp", layout, rate)
     try:
         with open_media(piece.path) as container:

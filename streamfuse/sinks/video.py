@@ -15,6 +15,7 @@ from streamfuse.media import file_url
 from streamfuse.sinks.audio import AudioCopy
 from streamfuse.sinks.destination import Destination, announce_unfinished
 from streamfuse.sinks.encoder import TICK, Encoder
+from streamfuse.sinks.metadata.video import VideoMetadata
 from streamfuse.sinks.nvenc import nvenc_options
 from streamfuse.sinks.sink import Sink
 
@@ -30,6 +31,7 @@ MATROSKA_OPTIONS = {"cluster_time_limit": "1000", "flush_packets": "1"}
 
 
 class VideoSink(Sink):
+    holds_position = False
     _visible: Source
     _partial: Path
     _container: OutputContainer
@@ -49,10 +51,13 @@ class VideoSink(Sink):
         self._threads = threads
         self._encoder: Encoder | None = None
         self._audio: list[AudioCopy] = []
+        self._metadata: VideoMetadata | None = None
         self._end = 0.0
 
     def open(self, visible: Source) -> None:
         self._visible = visible
+        if not self._settings.strip_metadata:
+            self._metadata = VideoMetadata(visible, self._destination)
         self._partial = self._destination.create_partial()
         options = MATROSKA_OPTIONS if self._format_name == "matroska" else MP4_OPTIONS
         self._container = av.open(
@@ -76,6 +81,9 @@ class VideoSink(Sink):
                 raise
         if finished:
             self._destination.publish(self._partial)
+            if self._metadata:
+                self._metadata.write_srt(self._end)
+                self.holds_position = self._metadata.has_position
         else:
             self._abandon()
 
@@ -83,33 +91,39 @@ class VideoSink(Sink):
         container, settings = self._container, self._settings
         fps, on_gpu = self._visible.fps, self.fused_on_gpu
         encoder = Encoder(container, first, fps, settings, self._threads, on_gpu=on_gpu)
-        self._add_sound_and_start()
+        self._add_tracks_and_start()
         return encoder
 
-    def _add_sound_and_start(self) -> None:
+    def _add_tracks_and_start(self) -> None:
         for track in self._visible.audio if self._settings.audio else ():
             self._audio.append(AudioCopy(track, self._container, lossless=self._settings.lossless))
+        if self._metadata:
+            self._metadata.add_to(self._container)
         self._container.start_encoding()
 
     def _mux(self, packets: list[av.Packet]) -> None:
         """Sound follows the encoded video, so that the muxer holds neither back for long."""
         for packet in packets:
-            self._mux_audio(float((packet.dts or 0) * packet.time_base))
+            self._mux_tracks(float((packet.dts or 0) * packet.time_base))
             self._container.mux(packet)
 
-    def _mux_audio(self, time: float) -> None:
-        for track in self._audio:
+    def _mux_tracks(self, time: float) -> None:
+        for track in self._tracks:
             for packet in track.until(time):
                 self._container.mux(packet)
 
+    @property
+    def _tracks(self) -> list[AudioCopy | VideoMetadata]:
+        return [*self._audio, *filter(None, [self._metadata])]
+
     def _flush_and_close(self) -> None:
         with ExitStack() as stack:
-            for track in self._audio:
+            for track in self._tracks:
                 stack.callback(track.close)
             stack.callback(self._container.close)
             if self._encoder is not None:
                 self._mux(self._encoder.flush())
-                self._mux_audio(self._end)
+                self._mux_tracks(self._end)
 
     def _abandon(self) -> None:
         if self._encoder is not None and self._partial.stat().st_size:

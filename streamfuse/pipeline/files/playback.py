@@ -21,7 +21,7 @@ class Playback(Source):
     def __init__(self, visible: Source, config: Config) -> None:
         self._visible = visible
         self.name, self.fps, self.paths = visible.name, visible.fps, visible.paths
-        self.is_still, self.audio = visible.is_still, visible.audio
+        self.is_still, self.audio, self.footage = visible.is_still, visible.audio, visible.footage
         start, end = config.start, config.end or math.inf
         self.is_cut = bool(config.start or config.end)
         self.is_retimed = self.is_cut or visible.is_drive
@@ -62,6 +62,7 @@ class Playback(Source):
                 for track in self.audio
             )
             self.audio = tuple(filter(None, tracks))
+            self.footage = tuple(each.earlier(time) for each in self.footage if each.until > time)
         return self.origin
 
     def emptiness(self) -> EmptyStretchError:

@@ -1,0 +1,1 @@
+"""What an output file keeps of where and when the visible input was taken."""

@@ -53,6 +53,7 @@ def samples(tmp_path_factory):
 
     images = {"thermal.png": thermal, "ir.png": thermal, "camera.png": camera, "vis.png": camera}
     images |= {"ir/1.png": thermal, "vis/1.png": camera, "ct.png": texture(2)}
+    images |= {"sdcard/DJI_0001_T.JPG": thermal, "sdcard/DJI_0001_Z.JPG": camera}
     for name, image in zip(("near", "middle", "far"), stack, strict=True):
         images |= {f"{name}.jpg": image, f"stack/{name}.png": image}
     for name, image in (("mri", texture(3)), ("pet", colour_texture())):

@@ -1,44 +1,31 @@
 """Fusing many pairs into one folder."""
 
 import json
-import logging
 import os
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import fields
 from itertools import chain
 from pathlib import Path
 
-from streamfuse.batch import worker_pools
-from streamfuse.batch.cluster import cluster
 from streamfuse.batch.dispatch import Dispatcher
 from streamfuse.batch.listing import read_list
 from streamfuse.batch.media import is_footage, root_of
 from streamfuse.batch.pairs import Pairing, find_pairs
+from streamfuse.batch.pool_choice import choose_pool
 from streamfuse.batch.records import Records
 from streamfuse.batch.report import BatchReport, Outcome
 from streamfuse.batch.survey import PlannedOutput, Survey, name_outputs
-from streamfuse.batch.worker import gpu_count
 from streamfuse.capture.clips import files_at, is_pattern, is_video
 from streamfuse.capture.images import is_image
-from streamfuse.compute.choose import choose_device
-from streamfuse.compute.cpu.workers import usable_cores
 from streamfuse.config.job import Config
 from streamfuse.errors import InputError
 from streamfuse.limits import MAX_JOBS
 from streamfuse.pipeline.inputs import Settings, as_config
 from streamfuse.sinks.destination import Destination
-from streamfuse.sinks.opening import VIDEO_FORMATS
-
-logger = logging.getLogger("streamfuse")
 
 Name = str | os.PathLike[str]
-_MOST_JOBS_UNASKED = 16
-_THREADS_WORTH_HAVING = 4
-"""With fewer pairs than cores, workers get up to this many threads before videos are split."""
-_FEW_STILLS = 16
-"""Fewer than these are fused in about the time that a process takes to start."""
 
 
 def fuse_batch(
@@ -96,7 +83,7 @@ def fuse_batch(
                 tell(entry.outcome)
         if pending:
             records.clear_work(keep=(entry.recipe for entry in pending))
-            opening, config = _choose_pool(pending, config, jobs, scheduler)
+            opening, config = choose_pool(pending, config, jobs, scheduler)
             with opening as pool:
                 dispatcher = Dispatcher(pending, records, config, survey.settings, pool, chunk)
                 dispatcher.run(tell, progress)
@@ -187,30 +174,3 @@ def _is_report(path: Path) -> bool:
         keys = [field.name for field in fields(BatchReport)]
         return path.is_file() and list(json.loads(path.read_bytes())) == keys
     return False
-
-
-def _choose_pool(
-    pending: list[PlannedOutput], config: Config, jobs: int | None, scheduler: str | None
-) -> tuple[AbstractContextManager[worker_pools.WorkerPool], Config]:
-    """The pool, and the config with each task's share of the cores."""
-    if scheduler:
-        threads = config.threads or 1  # Dask gives a task one thread
-        return cluster(scheduler, threads), _for_workers(config, threads)
-    if config.device == "cuda":
-        choose_device("cuda").close()  # one refusal, not one for each pair
-    cores = usable_cores()
-    has_videos = any(Path(entry.name).suffix.lower() in VIDEO_FORMATS for entry in pending)
-    if jobs is None:
-        by_cores = min(max(cores // (config.threads or 1), 1), _MOST_JOBS_UNASKED)
-        by_work = max(len(pending), cores // _THREADS_WORTH_HAVING)
-        jobs = gpu_count(config.device) or min(by_cores, by_work)
-        jobs = jobs if has_videos else min(jobs, 1 + len(pending) // _FEW_STILLS)
-    if jobs == 1:
-        return worker_pools.this_process(), _for_workers(config, config.threads)
-    threads = config.threads or max(cores // jobs, 1)
-    logger.info("Fusing %d pair(s) in %d processes of %d thread(s).", len(pending), jobs, threads)
-    return worker_pools.processes(jobs, threads), _for_workers(config, threads)
-
-
-def _for_workers(config: Config, threads: int | None) -> Config:
-    return config.portable().model_copy(update={"threads": threads})

@@ -163,7 +163,7 @@ class Records:
 
 
 def write_json(path: Path, content: object) -> None:
-    Destination(path, (), overwrite=True).write_bytes(json.dumps(content, indent=1).encode())
+    Destination(path, (), overwrite=True).write_bytes(json.dumps(content).encode())
 
 
 def sha256(path: Path) -> str:

@@ -13,21 +13,14 @@ if TYPE_CHECKING:
 
 _WORKERS = "Workers"
 _SCREENFUL = 20
+_INPUTS = "Two folders or quoted patterns, infrared first; or one that holds both, such as a card."
 _OVERWRITE = "Replace files that no batch wrote, or that were edited."
 _OWN = options.Group(None, options.Flag("--overwrite", "output.overwrite", "", _OVERWRITE))
 
 
 @options.takes(options.FILE_OUTPUT, _OWN, *options.FUSION, options.STRETCH)
 def batch(
-    ir: Annotated[
-        str | None,
-        Argument(metavar="IR", help="Infrared: a folder, or a quoted pattern such as '*_T.JPG'."),
-    ] = None,
-    vis: Annotated[
-        str | None,
-        Argument(metavar="VIS", help="Visible: likewise. Leave it out if IR holds both."),
-    ] = None,
-    more: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    inputs: Annotated[list[str] | None, Argument(metavar="IR VIS", help=_INPUTS)] = None,
     output: Annotated[
         str | None, Option("--output", "-o", metavar="DIR", help="The folder to write to.")
     ] = None,
@@ -71,8 +64,9 @@ def batch(
     """Fuse every pair of videos or stills in folders. A second run does only what is new."""
     from streamfuse.batch import fuse_batch
 
-    if more:
-        raise InputError(f"There are {2 + len(more)} inputs, not two. Put each pattern in quotes.")
+    ir, vis, *_ = *(inputs or []), None, None
+    if inputs and len(inputs) > 2:
+        raise InputError(f"There are {len(inputs)} inputs, not two. Put each pattern in quotes.")
     config = given.load()
     with terminal.progress_bar("Fusing", "tasks") as progress:
         result = fuse_batch(

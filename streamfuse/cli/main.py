@@ -1,5 +1,6 @@
 """The `streamfuse` command: its subcommands, and how failures become exit statuses."""
 
+import gc
 import os
 import signal
 import sys
@@ -57,7 +58,8 @@ class Terminated(BaseException):
 
 def main() -> None:
     """Exit with 0 when done, 1 on failure, 2 on bad usage or input, and 130 on Ctrl-C."""
-    _configure_opencv()
+    _configure_libraries()
+    gc.set_threshold(50_000)  # Imports make many lasting objects, which it would walk repeatedly.
     terminal.show_notices()
     signal.signal(signal.SIGTERM, _terminate)
     try:
@@ -67,6 +69,7 @@ def main() -> None:
         if any(thread.name.startswith("live-") for thread in threading.enumerate()):
             sys.stdout.flush()
             os._exit(int(leaving.code or 0))
+        gc.freeze()  # Python would walk every object once more as it exits.
         raise
 
 
@@ -83,8 +86,9 @@ def _run() -> None:
         _fail("Stopped by SIGTERM.", 1)
 
 
-def _configure_opencv() -> None:
-    """OpenCV reads these when it is imported."""
+def _configure_libraries() -> None:
+    """OpenCV and NumPy read these when they are imported."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # idle threads spin for 2¹⁸ cycles
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")  # its complaints would only repeat ours
     # A huge image is then refused by its header, before it is unpacked.
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_SIDE**2))

@@ -258,6 +258,11 @@ def test_listed_drives_by_pattern_and_by_folder(tmp_path):
     assert statuses(listed()) == ["done", "up to date"]
 
 
+def test_a_pattern_that_the_shell_expanded_is_explained():
+    with pytest.raises(InputError, match="Put each pattern in quotes"):
+        app(["batch", "1_T.JPG", "2_T.JPG", "1_W.JPG", "-o", "out"], standalone_mode=False)
+
+
 def test_a_bad_pattern_fails_only_its_pair(stills, tmp_path):
     (tmp_path / "list.csv").write_text("ir,vis\nir,vis/**.xyz\nir/a_T.png,vis/a_W.png")
     assert statuses(fuse_batch(pairs="list.csv", output="out", config=config())) == [

@@ -9,14 +9,16 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import numpy as np
 import psutil
 import pytest
 
-from streamfuse.batch import cluster, fuse_batch, worker, worker_pools
+from streamfuse.batch import FilePair, cluster, fuse_batch, pool_choice, worker, worker_pools
+from streamfuse.batch.survey import name_outputs
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.pipeline import load_config
 from testbed.cluster import dask_cluster, wait_for
-from tests.clips import beep_time, read_frames, textures, write_clip
+from tests.clips import beep_time, read_frames, textures, write_clip, write_image
 
 COMMAND = [sys.executable, "-m", "streamfuse", "batch", "ir", "vis", "-o", "out", "--lossless"]
 COMMAND += ["--preset=fast", "--align=off", "--device=cpu", "--chunk=4"]
@@ -85,6 +87,18 @@ def test_a_task_that_kills_every_worker_fails_alone():
         assert "died 3 times" in killer.result().failure
         assert neighbour.result().value != os.getpid()
         assert pool.submit(abs, -2).result().value == 2
+
+
+@pytest.mark.parametrize(("side", "count", "workers"), [(256, 200, 1), (640, 200, 5), (2000, 8, 1)])
+def test_stills_get_the_processes_that_repay_their_start(
+    tmp_path, monkeypatch, side, count, workers
+):
+    monkeypatch.setattr(pool_choice, "usable_cores", lambda: 16)
+    write_image(still := tmp_path / "a.png", np.zeros((side, side), np.uint8))
+    pending = name_outputs([FilePair(still, still, "a")] * count, tmp_path, "mp4", "png")
+    opening, _ = pool_choice.choose_pool(pending, load_config(device="cpu"), None, None)
+    with opening as pool:
+        assert pool.workers == workers
 
 
 def test_a_script_needs_no_main_guard(tmp_path):

@@ -6,7 +6,7 @@ import logging
 from pathlib import Path
 
 from streamfuse.batch.pairs import FilePair
-from streamfuse.batch.records import digest, sha256
+from streamfuse.batch.records import digest, sha256, subtitles_of
 from streamfuse.capture.clips import files_at
 
 logger = logging.getLogger("streamfuse")
@@ -31,7 +31,8 @@ class FootageIndex:
 
     def of_pair(self, pair: FilePair) -> str:
         """Without the folders' names, so that an archive may be moved or mounted elsewhere."""
-        return digest(self._of_input(pair.ir), self._of_input(pair.vis))
+        subtitles = map(self._of_file, filter(None, map(subtitles_of, files_at(pair.vis))))
+        return digest(self._of_input(pair.ir), self._of_input(pair.vis), *subtitles)
 
     def _of_input(self, path: Path) -> object:
         if (files := files_at(path)) == [path]:

@@ -1,6 +1,7 @@
 """Fusing many pairs into one folder."""
 
 import json
+import logging
 import os
 import time
 from collections.abc import Callable
@@ -24,6 +25,8 @@ from streamfuse.errors import InputError
 from streamfuse.limits import MAX_JOBS
 from streamfuse.pipeline.inputs import Settings, as_config
 from streamfuse.sinks.destination import Destination
+
+logger = logging.getLogger("streamfuse")
 
 Name = str | os.PathLike[str]
 
@@ -54,7 +57,7 @@ def fuse_batch(
     nothing: see the report.
     """
     began = time.perf_counter()
-    config = as_config(config)
+    config = _without_alerts(as_config(config))
     config.require_thermal()
     _check_options(jobs, scheduler, chunk)
     ir_dir, vis_dir = ir_dir or config.ir.source, vis_dir or config.vis.source
@@ -93,6 +96,17 @@ def fuse_batch(
     if report_to:
         report_to.write_bytes(report.to_json().encode())
     return report
+
+
+def _without_alerts(config: Config) -> Config:
+    """Events of many pairs, in chunks that may run twice, would make no sense in one log."""
+    keys = [key for key in ("events", "mqtt", "webhook") if getattr(config.watch, key, None)]
+    if not (config.watch and keys):
+        return config
+    names = ", ".join(f"watch.{key}" for key in keys)
+    logger.warning("A batch reports no events, so it leaves out %s. Use `streamfuse fuse`.", names)
+    given = config.watch.model_dump(exclude_unset=True, exclude=set(keys))
+    return config.model_copy(update={"watch": config.watch.model_validate(given)})
 
 
 def _check_options(jobs: int | None, scheduler: str | None, chunk: float | None) -> None:

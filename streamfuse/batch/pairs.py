@@ -96,8 +96,7 @@ def _holding_both_views(paths: list[Path]) -> list[Path]:
         if names.is_named_visible(path):
             continue
         try:
-            source = open_source(path, threads=1)
-            if source.video_tracks > 1 or source.view("visible") is not source:
+            if open_source(path, threads=1).holds_both_views:
                 whole.append(path)
         except StreamfuseError:
             unreadable.append(path)

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from streamfuse.batch.settings import UsedSettings
+from streamfuse.capture.clips import is_video
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.sinks.destination import Destination
 
@@ -72,6 +73,8 @@ class Record(_RecordBase):
     is_footage_assumed: bool = False
     """It was taken from files that fitted a version 1 record, which is no proof."""
     settings: UsedSettings
+    subtitles: Stamp | None = None
+    """Of the .SRT beside the output."""
 
 
 _VERSIONS: dict[int, type[Record | RecordV1]] = {1: RecordV1, 2: Record}
@@ -145,8 +148,23 @@ class Records:
             record.replaced = old.stamp if old.stamp.fits(path) else old.replaced
         path.parent.mkdir(parents=True, exist_ok=True)
         destination = Destination(path, (), overwrite=state != "missing")
+        if subtitles := subtitles_of(finished):
+            record.subtitles = Stamp.of(subtitles)
+        self._clear_subtitles(path, record)
         self.write(record)
+        if subtitles:
+            subtitles.replace(path.with_suffix(subtitles.suffix))
         destination.publish(finished)
+
+    def _clear_subtitles(self, video: Path, record: Record) -> None:
+        """Those of the earlier output must not pass for the new one's. Any others are kept."""
+        if not (there := subtitles_of(video)):
+            return
+        old = self.read(record.output)
+        if isinstance(old, Record) and old.subtitles and old.subtitles.fits(there):
+            there.unlink()
+        elif record.subtitles and not record.subtitles.fits(there):
+            raise StreamfuseError(f"{there} is not as a batch left it. Move it away.")
 
     def workplace(self, recipe: str) -> Path:
         return (self._state / "work" / recipe).absolute()
@@ -160,6 +178,14 @@ class Records:
 
     def _file(self, name: str) -> Path:
         return self._state / "done" / f"{digest(name)}.json"
+
+
+def subtitles_of(file: Path) -> Path | None:
+    if not is_video(file):
+        return None
+    from streamfuse.sinks.metadata.subtitles import srt_beside  # stills are spared PyAV's import
+
+    return srt_beside(file)
 
 
 def write_json(path: Path, content: object) -> None:

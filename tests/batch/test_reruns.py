@@ -12,7 +12,7 @@ from streamfuse.batch import footage, fuse_batch
 from streamfuse.cli.main import app
 from streamfuse.config import job
 from streamfuse.config.section import merge
-from tests.clips import texture, write_image
+from tests.clips import texture, textures, write_clip, write_image
 
 QUICK = {"preset": "fast", "align": "off", "threads": 1}
 USUAL = "fused/DJI_0001.png"
@@ -121,3 +121,29 @@ def test_an_unconfirmed_alignment_is_told_on_every_run():
         (pair,) = fuse_batch("monday", "monday", "fused", config={"preset": "fast"}).pairs
         assert pair.status == status
         assert "does not confirm" in pair.warnings[0]
+
+
+@pytest.mark.parametrize("chunk", [None, 0.5])
+def test_subtitles_follow_their_video_and_no_others_are_touched(chunk):
+    Path("flight").mkdir()
+    for camera in "TW":
+        write_clip(Path(f"flight/1_{camera}.mp4"), textures(10), fps=10)
+    Path("flight/1_W.SRT").write_text("1\n00:00:00,000 --> 00:00:00,500\n[latitude: 10.2]\n\n")
+    beside = Path("fused/1.SRT")
+
+    def fuse(**output):
+        config = QUICK | {"output": output}
+        return fuse_batch("flight", output="fused", config=config, jobs=1, chunk=chunk).pairs[0]
+
+    assert [fuse().status, fuse(crf=30).status] == ["done", "done"]
+    assert "[latitude: 10.2]" in beside.read_text()
+    assert (fuse(strip_metadata=True).status, beside.exists()) == ("done", False)
+    beside.write_text("mine")
+    assert "1.SRT is not as a batch left it" in fuse(overwrite=True).problems[0]
+    assert beside.read_text() == "mine"
+
+
+def test_alerts_are_left_out_with_a_word(caplog):
+    assert run("monday", watch={"enabled": False, "events": "all.jsonl"}) == ("done", USUAL)
+    assert "leaves out watch.events" in caplog.text
+    assert run("monday", watch={"enabled": False}) == ("up to date", USUAL)

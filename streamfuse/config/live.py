@@ -1,15 +1,35 @@
 """Settings of a live run: its timing, and its four sinks. A sink that is named is on."""
 
 import re
-from typing import Any
+from datetime import timedelta
+from typing import Annotated, Any
 
-from pydantic import ByteSize, Field, field_validator
+from pydantic import BeforeValidator, ByteSize, Field, PlainSerializer, field_validator
 
 from streamfuse.config.section import Location, Section, Word
 from streamfuse.config.streams import LoginSettings
 
 _LISTEN = re.compile(r"(?:(\[[0-9a-fA-F:.]+\]|[\w.-]+):)?([0-9]{1,5})")
 _SMALLEST_CAP = 1_000_000
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) *(s|sec(ond)?|min(ute)?|h(our)?|d(ay)?|w(eek)?)s?")
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def _duration(value: Any) -> timedelta:
+    """A bare number or `m` is refused: read as seconds or minutes, it could empty an archive."""
+    if isinstance(value, timedelta):
+        return value
+    if match := _DURATION.fullmatch(str(value).strip().lower()):
+        return timedelta(seconds=min(float(match[1]) * _UNIT_SECONDS[match[2][0]], 1e10))
+    raise ValueError("it should have a unit, as in 30d, 12h or 90min")
+
+
+Duration = Annotated[
+    timedelta,
+    Field(gt=timedelta(0)),
+    BeforeValidator(_duration),
+    PlainSerializer(lambda span: f"{span.total_seconds():f}s", when_used="json"),
+]
 
 
 class LiveSettings(Section):
@@ -72,6 +92,8 @@ class RecordSettings(Section):
     """The length of each file."""
     max_size: ByteSize | None = None
     """Such as 200GB. Above it, this recorder's oldest segments are deleted."""
+    max_age: Duration | None = None
+    """Such as 30d, 12h or 2 weeks. This recorder's older segments are deleted."""
     raw: bool = False
     """Also record what each camera sends."""
     crf: float = Field(default=23, ge=1, le=51)

@@ -50,15 +50,15 @@ class Encoder:
         rate = Fraction(fps).limit_denominator(1001)
         is_ffv1 = settings.lossless and container.format.name == "matroska"
         if is_ffv1:
-            self._stream = container.add_stream("ffv1", rate, {"level": "3"}, time_base=TICK)
+            self.stream = container.add_stream("ffv1", rate, {"level": "3"}, time_base=TICK)
         elif options := nvenc.nvenc_options(settings, self._size, on_gpu=on_gpu):
-            self._stream = container.add_stream(nvenc.CODEC, rate, options, time_base=TICK)
+            self.stream = container.add_stream(nvenc.CODEC, rate, options, time_base=TICK)
         else:
             quality = {"qp": "0"} if settings.lossless else {"crf": str(settings.crf)}
             options = {"preset": settings.speed, **quality}
             options |= {"tune": "zerolatency", "forced-idr": "1"} if live else {}
-            self._stream = container.add_stream("libx264", rate, options, time_base=TICK)
-        codec = self._stream.codec_context
+            self.stream = container.add_stream("libx264", rate, options, time_base=TICK)
+        codec = self.stream.codec_context
         codec.width, codec.height = (side if is_ffv1 else side + side % 2 for side in self._size)
         sampling = first.subsampling() if settings.lossless else (2, 2)
         self._pixel_format = _PIXEL_FORMATS.get(sampling, "yuv444p")
@@ -74,18 +74,18 @@ class Encoder:
         codec.color_primaries = _BT709 if first.primaries in (0, UNSPECIFIED) else first.primaries
         codec.color_trc = _BT709 if first.transfer in (0, UNSPECIFIED) else first.transfer
 
-    def encode(self, frame: Frame) -> list[av.Packet]:
+    def encode(self, frame: Frame, *, keyframe: bool = False) -> list[av.Packet]:
         picture = self._picture(frame)
         picture.pts = self._last_pts = max(round(frame.time / TICK), self._last_pts + 1)
         picture.time_base = TICK
-        if frame.time >= self._next_keyframe:
+        if keyframe or frame.time >= self._next_keyframe:
             picture.pict_type, self._next_keyframe = PictureType.I, frame.time + 0.98
         self._held.append(picture)
-        reorders = self._is_mp4 and self._stream.codec_context.has_b_frames
+        reorders = self._is_mp4 and self.stream.codec_context.has_b_frames
         return self._release(keep=2 if reorders else 0)
 
     def _picture(self, frame: Frame) -> av.VideoFrame:
-        codec = self._stream.codec_context
+        codec = self.stream.codec_context
         picture = av.VideoFrame(codec.width, codec.height, self._pixel_format)
         if self._pixel_format == "gray16le":
             plane_array(picture.planes[0], np.uint16)[:] = frame.luma
@@ -103,7 +103,7 @@ class Encoder:
         # An MP4 ends where its last fragment does, so the last frame shown is stored last.
         for picture in self._held:
             picture.pict_type = PictureType.P
-        packets = self._release(keep=0) + self._timed(self._stream.encode(None))
+        packets = self._release(keep=0) + self._timed(self.stream.encode(None))
         if packets and self._is_mp4:
             catch_up(packets[-1], self._lead or 0)
         return packets
@@ -111,7 +111,7 @@ class Encoder:
     def _release(self, keep: int) -> list[av.Packet]:
         packets = []
         while len(self._held) > keep:
-            packets += self._stream.encode(self._held.pop(0))
+            packets += self.stream.encode(self._held.pop(0))
         return self._timed(packets)
 
     def _timed(self, packets: list[av.Packet]) -> list[av.Packet]:

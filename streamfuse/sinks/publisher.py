@@ -6,10 +6,9 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
 import av
-from av.container import OutputContainer
 
 from streamfuse.capture.address import Address
 from streamfuse.capture.retry import Retries
@@ -20,29 +19,33 @@ from streamfuse.config.streams import OutputSettings
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
 from streamfuse.sinks import relay
-from streamfuse.sinks.encoder import Encoder
+from streamfuse.sinks.shared_encoder import SharedEncoders
 from streamfuse.sinks.sink import Sink
+from streamfuse.sinks.stream_muxer import StreamMuxer
 
 logger = logging.getLogger("streamfuse")
 
 PASSWORD_VARIABLE = "STREAMFUSE_PUBLISH_PASSWORD"
 _RESTART_SECONDS = 2.0
-# Both ends would remember every syncpoint, and so grow for ever.
-_PIPE_OPTIONS = {"flush_packets": "1", "write_index": "0", "syncpoints": "none", "strict": "-2"}
 
 
 class Publisher(Sink):
     """Encodes here, and leaves the network and reconnecting to a relay process."""
 
     _source: Source
-    _container: OutputContainer
-    _encoder: Encoder
+    _muxer: StreamMuxer
 
-    def __init__(self, address: Address, settings: OutputSettings, threads: int | None) -> None:
+    def __init__(
+        self,
+        address: Address,
+        settings: OutputSettings,
+        threads: int | None,
+        encoders: SharedEncoders | None = None,
+    ) -> None:
         self.name = address.name
         self._address = address
         self._settings = settings
-        self._threads = threads
+        self._encoders = encoders or SharedEncoders(threads)
         self._relay = ExitStack()
         self._shape: tuple[int, ...] | None = None
         self._restart_at = 0.0
@@ -65,7 +68,7 @@ class Publisher(Sink):
         try:
             if frame.luma.shape != self._shape:
                 self._start(frame)
-            self._container.mux(self._encoder.encode(frame))
+            self._muxer.write(frame, self._source.fps)
         except (OSError, av.FFmpegError):
             self._restart_after(_RESTART_SECONDS)
             if not self._refusal:
@@ -96,18 +99,11 @@ class Publisher(Sink):
         listener.start()
         self._relay.enter_context(process)
         self._relay.callback(listener.join)
-        assert process.stdin is not None
-        self._container = av.open(process.stdin, "w", "nut", container_options=dict(_PIPE_OPTIONS))
-        self._relay.callback(self._drop_container)
+        size = first.width, first.height
+        self._muxer = StreamMuxer(process.stdin, "nut", self._encoders, self._settings, size)
+        self._relay.callback(self._muxer.close)
         self._relay.callback(process.kill)
-        self._encoder = Encoder(
-            self._container, first, self._source.fps, self._settings, self._threads, live=True
-        )
         self._shape = first.luma.shape
-
-    def _drop_container(self) -> None:
-        with suppress(OSError, av.FFmpegError):
-            self._container.close()
 
     def _listen(self, process: subprocess.Popen[bytes]) -> None:
         for line in process.stdout or ():

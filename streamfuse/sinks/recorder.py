@@ -5,7 +5,6 @@ import math
 import os
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -15,8 +14,8 @@ from streamfuse.capture.shortfall import Clock
 from streamfuse.capture.source import Source
 from streamfuse.config.streams import OutputSettings
 from streamfuse.frame import Frame
-from streamfuse.sinks.encoder import Encoder
 from streamfuse.sinks.segments import Archive, is_full
+from streamfuse.sinks.shared_encoder import EncodedFrame, SharedEncoders, Tap
 from streamfuse.sinks.sink import Sink
 from streamfuse.sinks.video import MATROSKA_OPTIONS, MP4_OPTIONS
 
@@ -44,14 +43,16 @@ class Recorder(Sink):
         settings: OutputSettings,
         threads: int | None = None,
         clock: Clock = time.monotonic,
+        encoders: SharedEncoders | None = None,
     ) -> None:
         self.name = str(archive.folder) + ("" if stream == "fused" else f" ({stream})")
         self._archive = archive
         self._stream = stream
         self._segment_seconds = segment_seconds
-        self._settings = settings
-        self._threads = threads
-        self._segment: _Segment | None = None
+        self._lossy = settings.model_copy(update={"lossless": False})
+        self._lossless = settings.model_copy(update={"lossless": True})
+        self._tap = Tap(encoders or SharedEncoders(threads))
+        self._segment: _OpenSegment | None = None
         self._slot = 0.0
         self._clock = clock
         self._retry_at = self._recording_until = -math.inf
@@ -73,27 +74,40 @@ class Recorder(Sink):
 
     def close(self, *, finished: bool) -> None:
         try:
+            for encoded in self._tap.close():
+                self._store(encoded)
             self._finish_segment()
         except (OSError, av.FFmpegError) as error:
             self._stop(error)
 
     def _write(self, frame: Frame) -> None:
-        # Segments change on the clock's round times, so those of the three streams match.
-        slot, segment = time.time() // self._segment_seconds, self._segment
-        if segment and segment.is_deleted:
-            logger.warning("The open segment in %s was deleted. A new one begins.", self.name)
-        if segment is None or slot != self._slot or not segment.takes(frame):
+        # Raw counts, and cameras that hide them in YUYV, survive only a lossless codec.
+        is_raw = frame.luma.dtype == np.uint16 or frame.subsampling() == (2, 1)
+        settings = self._lossless if self._stream == "thermal" and is_raw else self._lossy
+        if self._is_time_to_change():
+            self._tap.want_keyframe()
+        for encoded in self._tap.encode(frame, self._source.fps, settings):
+            self._store(encoded)
+
+    def _is_time_to_change(self) -> bool:
+        """Segments change on the clock's round times, so those of the three streams match."""
+        is_current = self._slot == time.time() // self._segment_seconds
+        return self._segment is not None and not (is_current and self._segment.has_room)
+
+    def _store(self, encoded: EncodedFrame) -> None:
+        segment = self._segment
+        if segment is None or (
+            encoded.is_keyframe and (self._is_time_to_change() or not segment.takes(encoded))
+        ):
+            if segment and segment.is_deleted:
+                logger.warning("The open segment in %s was deleted. A new one begins.", self.name)
             self._finish_segment()
-            # Raw counts, and cameras that hide them in YUYV, survive only a lossless codec.
-            is_raw = frame.luma.dtype == np.uint16 or frame.subsampling() == (2, 1)
-            lossless = self._stream == "thermal" and is_raw
-            settings = self._settings.model_copy(update={"lossless": lossless})
+            self._slot = time.time() // self._segment_seconds
+            suffix = ".mkv" if encoded.template.name == "ffv1" else ".mp4"
             margin = _MARGIN_TO_RESUME if self.problem else 0
-            path = self._archive.claim(self._stream, ".mkv" if lossless else ".mp4", margin)
-            segment = self._segment = _Segment(self._archive, path)
-            segment.begin(frame, self._source.fps, settings, self._threads)
-            self._slot = slot
-        segment.write(frame)
+            path = self._archive.claim(self._stream, suffix, margin)
+            segment = self._segment = _OpenSegment(self._archive, path, encoded)
+        segment.write(encoded)
         if segment.is_named:
             self._recording_until = self._clock() + max(_IDLE_SECONDS, 3 / self._source.fps)
         if self.problem and segment.is_named:
@@ -106,6 +120,7 @@ class Recorder(Sink):
             segment.close()
 
     def _stop(self, error: OSError | av.FFmpegError) -> None:
+        self._tap.close()
         with suppress(OSError, av.FFmpegError):
             self._finish_segment()
         full = isinstance(error, OSError) and is_full(error)
@@ -120,20 +135,21 @@ class Recorder(Sink):
         self._retry_at = self._clock() + _RETRY_SECONDS
 
 
-class _Segment:
+class _OpenSegment:
     """It has a hidden name until it can be played.
 
     FFmpeg writes through this object, because PyAV holds the interpreter's lock while it writes
     headers by itself, and a slow disk would then stall every thread.
     """
 
-    _encoder: Encoder | None = None
     is_deleted = False
     """The system goes on taking writes to such a file, and keeps none."""
 
-    def __init__(self, archive: Archive, path: Path) -> None:
+    def __init__(self, archive: Archive, path: Path, first: EncodedFrame) -> None:
         self._archive = archive
         self._path = path
+        self._first = first
+        self._synced = first.time
         self.is_named = False
         try:
             self._file = _File(path.with_name(f".{path.name}.part"), archive)
@@ -145,38 +161,29 @@ class _Segment:
         else:
             muxer, options = "mp4", {**MP4_OPTIONS, "frag_duration": "400000"}
         self._container = av.open(self._file, "w", muxer, container_options=options)
+        self._stream = self._container.add_stream_from_template(first.template)
 
-    def begin(
-        self, first: Frame, fps: float, settings: OutputSettings, threads: int | None
-    ) -> None:
-        self._start = self._synced = first.time
-        self._format = first.luma.shape, first.luma.dtype
-        self._encoder = Encoder(self._container, first, fps, settings, threads, live=True)
+    @property
+    def has_room(self) -> bool:
+        return self._file.size < self._archive.largest_segment and not self.is_deleted
 
-    def takes(self, frame: Frame) -> bool:
-        is_alike = (frame.luma.shape, frame.luma.dtype) == self._format
-        has_room = self._file.size < self._archive.largest_segment
-        return is_alike and has_room and not self.is_deleted
+    def takes(self, encoded: EncodedFrame) -> bool:
+        return encoded.template is self._first.template
 
-    def write(self, frame: Frame) -> None:
-        assert self._encoder is not None
-        self._container.mux(self._encoder.encode(replace(frame, time=frame.time - self._start)))
-        if not self.is_named and frame.time - self._start >= _HEADER_AND_A_FRAGMENT:
+    def write(self, encoded: EncodedFrame) -> None:
+        self._container.mux(encoded.packet(self._stream, self._first.pts))
+        if not self.is_named and encoded.time - self._first.time >= _HEADER_AND_A_FRAGMENT:
             self._name()
-        if frame.time - self._synced >= _SYNC_SECONDS:  # against a power cut
-            self._synced = frame.time
+        if encoded.time - self._synced >= _SYNC_SECONDS:  # against a power cut
+            self._synced = encoded.time
             self._file.sync()
             self.is_deleted = self._file.is_deleted()
             self._archive.check_reserve()
 
     def close(self) -> None:
         try:
-            try:
-                if self._encoder and not self._file.has_failed:
-                    self._container.mux(self._encoder.flush())
-            finally:
-                self._container.close()
-            if not self.is_named and self._encoder and not self._file.has_failed:
+            self._container.close()
+            if not self.is_named and self._file.size and not self._file.has_failed:
                 self._name()
         finally:
             self._archive.release(self._path)

@@ -11,10 +11,11 @@ from uuid import uuid4
 
 from streamfuse.batch.records import Stamp, digest, write_json
 from streamfuse.batch.worker import kept_fuser
-from streamfuse.capture import Source
+from streamfuse.capture import DamagedSourceError, Source
 from streamfuse.capture.images import ImageSource
 from streamfuse.config.align import AlignSettings
 from streamfuse.config.job import Config
+from streamfuse.config.thermal import ThermalSettings
 from streamfuse.frame import Frame
 from streamfuse.pipeline.files.lineup import Lineup
 from streamfuse.pipeline.files.playback import EmptyStretchError, Playback
@@ -106,6 +107,7 @@ def fuse_chunk(job: Job, split: ChunkedPair, number: int) -> Chunk:
     room = start - job.config.start + job.config.warm_up
     config = job.config.model_copy(
         update={
+            "thermal": _thermal_settings(job.config, split.thermal),
             "start": start,
             "end": end,
             "warm_up": min(max(split.warm_up, job.config.warm_up), room),
@@ -157,6 +159,17 @@ def _warm_up(config: Config, thermal: Source, visible: Source) -> float:
     if decoded.sensed.itemsize > 1:  # raw counts are tone-mapped
         slowest = max(slowest, config.thermal.settle)
     return max(_TIME_CONSTANTS * slowest, _LEAST_WARM_UP)
+
+
+def _thermal_settings(config: Config, thermal: Source) -> ThermalSettings:
+    """Every chunk takes the polarity that the recording's start shows."""
+    decoder = ThermalDecoder(config.thermal, quiet=True)
+    with suppress(DamagedSourceError):  # it is for the run to report damage
+        for frame in thermal.stretch(0, _LEAST_WARM_UP):
+            decoder(cropped(frame, config.ir.crop, "thermal"))
+            if decoder.is_black_hot is not None:
+                break
+    return decoder.decided_settings()
 
 
 def _stretches(job: Job, visible: Source, warm_up: float) -> list[tuple[float, float | None]]:

@@ -44,6 +44,8 @@ class ThermalSettings(Section):
     """The camera, for frames that hold more than the picture. `none` takes frames as they are."""
     palette: PaletteName = "auto"
     """The camera's palette. `white-hot` or `grey` takes the brightness as it is."""
+    detect_black_hot: bool = True
+    """Invert a grey picture whose scene shows that it is black-hot, unless a palette is named."""
     reverse: bool = False
     """The camera runs its palette from hot to cold."""
     kelvin_per_count: float | None = Field(default=None, gt=0, le=1)

@@ -9,6 +9,7 @@ from typing import Any
 
 from streamfuse.capture import DamagedSourceError, Source, open_source
 from streamfuse.capture.depth import bits_in_use
+from streamfuse.capture.images import ImageSource
 from streamfuse.capture.opening import is_stored
 from streamfuse.config.job import Config, load_config
 from streamfuse.config.streams import SourceSettings
@@ -63,11 +64,10 @@ def named_inputs(ir: Input | None, vis: Input | None, config: Config) -> tuple[I
 def open_inputs(ir: Input | None, vis: Input | None, config: Config) -> tuple[Source, Source]:
     """The thermal and the visible source, which are one object if each frame holds both views."""
     ir, vis = named_inputs(ir, vis, config)
-    opened = _open(ir, config.ir, config.threads, "--ir-fps")
-    thermal = opened.view("thermal")
-    if not (same_place(ir, vis) and config.ir.fps == config.vis.fps):
-        opened = _open(vis, config.vis, config.threads, "--vis-fps")
-    visible = opened.view("visible")
+    is_one = same_place(ir, vis) and config.ir.fps == config.vis.fps
+    second = None if is_one else _open(vis, config.vis, config.threads, "--vis-fps")
+    first = _open(ir, config.ir, config.threads, "--ir-fps", partner=second)
+    thermal, visible = first.view("thermal"), (second or first).view("visible")
     if visible is thermal:
         if config.ir.crop == config.vis.crop:
             _tell_of_one_view(thermal)
@@ -95,10 +95,19 @@ def same_place(one: Input | Sink, other: Input | Sink) -> bool:
     return os.path.realpath(one) == os.path.realpath(other)
 
 
-def _open(name: Input, settings: SourceSettings, threads: int | None, option: str) -> Source:
+def _open(
+    name: Input,
+    settings: SourceSettings,
+    threads: int | None,
+    option: str,
+    partner: Source | None = None,
+) -> Source:
     source = open_source(name, fps=settings.fps, threads=threads, clock=settings.clock)
     if isinstance(name, Source):
         return source
+    if partner and not settings.fps and _has_a_frame_for_each(source, partner):
+        logger.info("%s has a frame for each of %s, and takes its rate.", name, partner.name)
+        return open_source(name, fps=partner.fps)
     if settings.fps and (
         source.is_still or not math.isclose(source.fps, settings.fps, rel_tol=1e-3)
     ):
@@ -110,6 +119,17 @@ def _open(name: Input, settings: SourceSettings, threads: int | None, option: st
             *(name, source.fps, option),
         )
     return source
+
+
+def _has_a_frame_for_each(source: Source, video: Source) -> bool:
+    """Whether it is a series without times, and exactly as long as a video of another rate."""
+    is_untimed = source.lacks_timestamps or (
+        isinstance(source, ImageSource) and not source.has_clock
+    )
+    if not (is_untimed and source.duration and video.footage and video.duration):
+        return False
+    counts = {round((each.duration or 0) * each.fps) for each in (source, video)}
+    return len(counts) == 1 and not source.is_still and source.fps != video.fps
 
 
 def _tell_of_one_view(source: Source) -> None:

@@ -62,7 +62,7 @@ class ThermalDecoder:
             read_mask_picture(Path(settings.mask_picture)) if settings.mask_picture else None
         )
         self._layout: _Layout | None = None
-        is_stated = settings.palette != "auto" or settings.reverse
+        is_stated = settings.palette != "auto" or settings.reverse or not settings.detect_black_hot
         self.is_black_hot: bool | None = settings.palette == "black-hot" if is_stated else None
         """None until a picture has told. It holds for the whole stream."""
         self.reset()
@@ -74,6 +74,11 @@ class ThermalDecoder:
         self._tone = ToneMapper(settings.range, min_span=settings.min_span, settle=settings.settle)
         self._palette = PaletteReader(settings.palette, self._say)
         self._last: tuple[Frame, Thermal] | None = None
+
+    def decided_settings(self) -> ThermalSettings:
+        """For decoders that take up the same stream further on, and must keep its polarity."""
+        palette = "black-hot" if self.is_black_hot else self._settings.palette
+        return self._settings.model_copy(update={"palette": palette, "detect_black_hot": False})
 
     def __call__(self, frame: Frame) -> Thermal:
         if self._last is None or self._last[0] is not frame:
@@ -122,6 +127,7 @@ class ThermalDecoder:
     def _runs_backwards(self, frame: Frame, sensed: np.ndarray, *, is_grey: bool) -> bool:
         """The first picture that shows anything decides, and only plain 8-bit grey can be wrong."""
         if frame.is_raw:
+            self.is_black_hot = bool(self.is_black_hot)
             return False
         if self.is_black_hot is None and np.ptp(sensed) >= _BLANK_LEVELS:
             grey = replace(frame, luma=sensed)

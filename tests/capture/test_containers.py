@@ -8,7 +8,15 @@ from streamfuse.config.job import load_config
 from streamfuse.errors import InputError
 from streamfuse.pipeline.inputs import open_inputs
 from streamfuse.prepare.thermal import ThermalDecoder
-from tests.clips import colour_texture, flat, read_frames, texture, write_clip, write_image
+from tests.clips import (
+    colour_texture,
+    flat,
+    read_frames,
+    texture,
+    write_clip,
+    write_folder,
+    write_image,
+)
 
 
 @pytest.mark.parametrize(
@@ -111,3 +119,10 @@ def test_infirays_rows_of_data_are_cropped(shared, name):
     folder = shared / "field/made/infiray_256x196"
     sent, clean = (ThermalDecoder()(read_frames(folder / n)[0]) for n in (name, "clean.mkv"))
     assert np.array_equal(sent.plane, clean.plane)
+
+
+@pytest.mark.parametrize(("count", "fps"), [(6, 10), (7, 30)])
+def test_frames_without_times_take_the_rate_of_a_video_as_long(tmp_path, count, fps):
+    ir = write_folder(tmp_path / "ir", [texture()] * count)
+    vis = write_clip(tmp_path / "vis.mp4", [colour_texture()] * 6, fps=10)
+    assert open_inputs(ir, vis, load_config())[0].fps == fps

@@ -54,3 +54,11 @@ def test_no_real_white_hot_picture_is_flipped_and_most_inverses_are(shared):
     planes = [next(open_source(path).frames()).to_grey() for path in paths]
     assert [path for path, plane in zip(paths, planes, strict=True) if is_black_hot(plane)] == []
     assert np.mean([is_black_hot(~plane) for plane in planes]) > 0.5
+
+
+@pytest.mark.parametrize("start", [field(), ~field()])
+def test_a_later_decoder_keeps_the_polarity_of_the_start(start):
+    first = ThermalDecoder()
+    first(Frame(0, start))
+    later = ThermalDecoder(first.decided_settings())
+    assert np.array_equal(later(Frame(9, ~start)).plane, ~field())

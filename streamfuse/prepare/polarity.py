@@ -21,14 +21,15 @@ _SKY_DETAIL = 0.7
 def is_black_hot(grey: np.ndarray) -> bool:
     """`grey` is uint8 in 0..255. False wherever there is doubt."""
     small = resize_plane(grey, *_GRID)[_BORDER:-_BORDER, _BORDER:-_BORDER].astype(np.float32)
+    if (level := np.median(small)) <= _DARK_SCENE:
+        return False
     fine, smooth, broad = (cv2.GaussianBlur(small, (0, 0), sigma) for sigma in (0.7, 1.5, 5))
     darkest, brightest = np.percentile(fine - broad, [0.5, 99.5])
     spots = np.log((0.5 + abs(darkest)) / (0.5 + abs(brightest)))
-    level = np.median(small)
-    if level > _WHITE_SCENE and spots > 0.35:
-        return True
+    if spots <= 0 or (level > _WHITE_SCENE and spots > 0.35):
+        return bool(spots > 0)
     sky = _sky(smooth, detail=np.abs(fine - smooth))
-    return bool(level > _DARK_SCENE and spots > 0 and sky > 0.12 and spots + sky > 0.55)
+    return bool(sky > 0.12 and spots + sky > 0.55)
 
 
 def _sky(smooth: np.ndarray, detail: np.ndarray) -> float:

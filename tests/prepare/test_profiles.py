@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from streamfuse.config.thermal import ThermalSettings
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
 from streamfuse.prepare.profiles import Profile
+from streamfuse.prepare.thermal import ThermalDecoder
 
 
 def cut(frame, name="auto"):
@@ -104,3 +106,25 @@ def test_a_real_tc001_frame(shared, recorded):
     assert np.array_equal(cut(Frame(0, words)), cut(frame))
     [frame] = recorded([as_yuyv(words)], "yuyv422", "libx264", "yuv422p")
     assert np.abs(cut(frame) - (words[:192] & 255).astype(int)).mean() < 3
+
+
+@pytest.mark.parametrize(("words", "step"), [((1, 1), 0.01), ((1, 0), 0.1), ((0, 0), None)])
+def test_a_leptons_telemetry_says_whether_its_counts_are_kelvin(scene, words, step):
+    counts = (scene() / 10 + 283.15) / (step or 0.04)
+    telemetry = np.zeros(320)
+    telemetry[208:210] = words
+    sent = np.rint(np.vstack([counts, telemetry.reshape(2, 160)])).astype(np.uint16)
+    celsius = ThermalDecoder()(Frame(0, sent)).celsius
+    assert np.abs(celsius - 10 - scene() / 10).max() < step if step else celsius is None
+
+
+def test_a_tc001_and_a_camera_with_a_stated_step_give_degrees(scene):
+    celsius = 10 + scene(256, 192) / 10
+    counts = np.rint((celsius + 273.15) * 64).astype(np.uint16)
+    split = Frame(0, np.vstack([0x8000 + scene(256, 192).astype(np.uint16), counts]))
+    assert np.abs(ThermalDecoder()(split).celsius - celsius).max() < 0.01
+    assert ThermalDecoder()(Frame(0, counts)).celsius is None
+    stated = ThermalDecoder(ThermalSettings(kelvin_per_count=1 / 64, masks=[(0, 0, 20, 20)]))
+    measured = stated(Frame(0, counts)).celsius
+    assert np.isnan(measured[:20, :20]).all()
+    assert np.abs(measured - celsius)[30:].max() < 0.01

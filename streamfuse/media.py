@@ -29,6 +29,5 @@ def open_media(path: Path) -> InputContainer:
 
 def plane_array(plane: VideoPlane, dtype: type = np.uint8) -> np.ndarray:
     """A view of the plane, which keeps its frame alive."""
-    buffer: Any = plane  # NumPy's types know it for a buffer only from Python 3.12 on.
-    rows: np.ndarray = np.frombuffer(buffer, dtype).reshape(plane.height, -1)
+    rows: np.ndarray = np.frombuffer(plane, dtype).reshape(plane.height, -1)
     return rows[:, : plane.width]

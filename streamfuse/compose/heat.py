@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from streamfuse.frame import Frame
-
-Item = TypeVar("Item")
 
 
 class Heat:
@@ -23,7 +21,9 @@ class Heat:
         self.cover = cover
         self._derived: tuple[object, np.ndarray | None, Any] | None = None
 
-    def derived(self, key: object, weight: np.ndarray | None, make: Callable[[], Item]) -> Item:
+    def derived[Item](
+        self, key: object, weight: np.ndarray | None, make: Callable[[], Item]
+    ) -> Item:
         """What `make` gives, kept for as long as `key` and `weight` stay the same."""
         last = self._derived
         if last is None or last[0] != key or last[1] is not weight:

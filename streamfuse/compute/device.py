@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from streamfuse.compute.plan import Plane, Shape, Step
 Array = Any
 """A NumPy or CuPy array."""
 
-Item = TypeVar("Item")
 ArrayFunction = Callable[[list[Array], list[Array]], None]
 
 
@@ -56,7 +55,7 @@ class Device(Protocol):
     def fourier(self, shape: Shape, *, inverse: bool) -> ArrayFunction:
         """A function that gives each two-channel plane's complex FFT, unscaled either way."""
 
-    def in_parts(self, task: Callable[[slice], Item], count: int) -> list[Item]:
+    def in_parts[Item](self, task: Callable[[slice], Item], count: int) -> list[Item]:
         """The results of `task` on runs of `count` items, of a length that suits this device."""
 
     def algebra(self) -> AbstractContextManager[object]:

@@ -2,14 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Generic, TypeVar
 
 from streamfuse.compute.plan import Plane
 
-Buffer = TypeVar("Buffer")
 
-
-class BufferPool(Generic[Buffer]):
+class BufferPool[Buffer]:
     """The buffers of one workspace. Its plans never run at once, so they share the spare ones."""
 
     def __init__(

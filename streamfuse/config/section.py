@@ -4,7 +4,7 @@ import re
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Annotated, Any, ClassVar, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -41,9 +41,6 @@ class Section(BaseModel):
         return {cls.main_key: value} if cls.main_key and is_plain else value
 
 
-SectionT = TypeVar("SectionT", bound=Section)
-
-
 def merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
     """Lay `override` over `base`. Mappings merge key by key; anything else is replaced."""
     merged = dict(base)
@@ -53,7 +50,9 @@ def merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any
     return merged
 
 
-def validate(model: type[SectionT], layers: Mapping[str, Mapping[str, Any]]) -> SectionT:
+def validate[SectionT: Section](
+    model: type[SectionT], layers: Mapping[str, Mapping[str, Any]]
+) -> SectionT:
     """Build `model` from layers keyed by where they came from. Later layers win."""
     merged: dict[str, Any] = {}
     for layer in layers.values():

@@ -6,17 +6,15 @@ a device replays that for every frame. Values are grey levels on a 0..255 scale.
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from streamfuse.compute.device import Device
 from streamfuse.compute.formula import Value
 from streamfuse.compute.kernel import map_nested
 from streamfuse.compute.plan import Plan, Plane, Shape
 
-Item = TypeVar("Item")
 
-
-class Pair(NamedTuple, Generic[Item]):
+class Pair[Item](NamedTuple):
     ir: Item
     vis: Item
 

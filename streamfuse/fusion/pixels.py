@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from streamfuse.compute.formula import (
     where,
 )
 from streamfuse.compute.plan import Plane, Shape
-from streamfuse.fusion.interfaces import Item, Pair
+from streamfuse.fusion.interfaces import Pair
 from streamfuse.fusion.resample import expanded, under
 
 LUMA = {"r": 0.299, "g": 0.587, "b": 0.114}
@@ -35,7 +35,7 @@ class Format:
         return Plane(self.shape, self.dtype, len(self.channels), name)
 
 
-class Range(NamedTuple, Generic[Item]):
+class Range[Item](NamedTuple):
     """The stored values that stand for black and white."""
 
     black: Item

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -14,7 +14,6 @@ from streamfuse.prepare.tone import ToneMapper
 
 Channels = Literal["rgb", "bgr"]
 Ends = tuple[float, float]
-Result = TypeVar("Result")
 
 _TO_GREY = {"rgb": cv2.COLOR_RGB2GRAY, "bgr": cv2.COLOR_BGR2GRAY}
 
@@ -33,7 +32,7 @@ class Triple:
         return self.ir, self.vis, self.fused
 
 
-def once_per_triple(compute: Callable[[Triple], Result]) -> Callable[[Triple], Result]:
+def once_per_triple[Result](compute: Callable[[Triple], Result]) -> Callable[[Triple], Result]:
     @wraps(compute)
     def remembered(images: Triple) -> Result:
         if compute not in images.memo:

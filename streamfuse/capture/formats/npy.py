@@ -47,7 +47,7 @@ class NpyReader(Reader):
 
     def read(self, index: int) -> Picture:
         data = read_at(self._file, self._start + index * self._bytes, self._bytes)
-        values = np.frombuffer(data, self._dtype)
+        values: np.ndarray = np.frombuffer(data, self._dtype)
         values = values.reshape(self._shape, order="F" if self._is_fortran else "C")
         if values.ndim == 3:
             values = values[..., 0] if values.shape[2] == 1 else values[..., :3]

@@ -15,7 +15,6 @@ from streamfuse.compute.cpu.workspace import CpuWorkspace
 from streamfuse.compute.device import (
     Array,
     ArrayFunction,
-    Item,
     Workspace,
     on_host,
     runs,
@@ -103,7 +102,7 @@ class CpuDevice:
 
         return apply
 
-    def in_parts(self, task: Callable[[slice], Item], count: int) -> list[Item]:
+    def in_parts[Item](self, task: Callable[[slice], Item], count: int) -> list[Item]:
         parts = runs(count, _PART)
         return self._workers.map(lambda index: task(parts[index]), len(parts))
 

@@ -6,8 +6,6 @@ import weakref
 from collections.abc import Callable
 from queue import SimpleQueue
 
-from streamfuse.compute.device import Item
-
 
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
@@ -79,7 +77,7 @@ class Workers:
         if job.failures:
             raise job.failures[0]
 
-    def map(self, task: Callable[[int], Item], count: int) -> list[Item]:
+    def map[Item](self, task: Callable[[int], Item], count: int) -> list[Item]:
         """The results of `task(0)` to `task(count - 1)`."""
         waiting, results = iter(range(count)), {}
 

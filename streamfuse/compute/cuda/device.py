@@ -13,7 +13,7 @@ from streamfuse.compute.cuda.batching import Capturable
 from streamfuse.compute.cuda.self_test import check_device
 from streamfuse.compute.cuda.transfer import download
 from streamfuse.compute.cuda.workspace import CudaWorkspace
-from streamfuse.compute.device import Array, ArrayFunction, Item, runs, wrapped_mirror
+from streamfuse.compute.device import Array, ArrayFunction, runs, wrapped_mirror
 from streamfuse.compute.plan import Shape
 
 _PART = 1 << 17
@@ -81,7 +81,7 @@ class CudaDevice:
 
         return Capturable(apply)
 
-    def in_parts(self, task: Callable[[slice], Item], count: int) -> list[Item]:
+    def in_parts[Item](self, task: Callable[[slice], Item], count: int) -> list[Item]:
         return list(map(task, runs(count, _PART)))
 
     def algebra(self) -> AbstractContextManager[object]:

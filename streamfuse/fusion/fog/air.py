@@ -4,12 +4,12 @@ Extremes are weighted means, which unlike percentiles need no sorting and never 
 """
 
 from collections.abc import Sequence
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 from streamfuse.compute.formula import Sum, Value, exp2, maximum, minimum, sqrt, square
 from streamfuse.compute.plan import Plane
 from streamfuse.fusion.fog.grid import follow, ramp
-from streamfuse.fusion.interfaces import FramePlan, Item
+from streamfuse.fusion.interfaces import FramePlan
 
 _LIGHT_SPREAD, _BLACK_SPREAD = 25.0, 8.0
 """A patch this much further from the haziest, or from the darkest, counts half as much."""
@@ -33,7 +33,7 @@ _SOME_SCENE = (1.0, 1.3)
 """The frame's variance in units of the grain. Under this it is blank, and is left as it is."""
 
 
-class Air(NamedTuple, Generic[Item]):
+class Air[Item](NamedTuple):
     light: Item
     black: Item
     """What the darkest thing in each patch is restored to."""

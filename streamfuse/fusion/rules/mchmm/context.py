@@ -1,17 +1,15 @@
 """The soft context V of a subband (Eq. 1–4): near 1 where its surroundings are rich in detail."""
 
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from streamfuse.compute.formula import LOG2_E, Sum, Value, decay, sqrt, square, total, where
-
-Item = TypeVar("Item")
 
 # Keeps 0/0 out of a flat subband, and lies above the float32 rounding noise that one holds.
 _LEAST_SIGMA = 1e-6
 
 
-class Family(NamedTuple, Generic[Item]):
+class Family[Item](NamedTuple):
     """Something of a subband, of the two directions beside it, and of its parent if it has one."""
 
     own: Item

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from operator import mul
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from streamfuse.compute.formula import (
     LOG2_E,
@@ -20,8 +20,6 @@ from streamfuse.compute.formula import (
     total,
 )
 
-Item = TypeVar("Item")
-
 LEAST_VARIANCE = 1e-3
 _FORGETTING = 0.001
 _TINY = 1e-12
@@ -29,7 +27,7 @@ _TINY = 1e-12
 _LEAST_LIKELIHOOD = 1e-20
 
 
-class Mixture(NamedTuple, Generic[Item]):
+class Mixture[Item](NamedTuple):
     priors: Sequence[Item]
     variances: Sequence[Item]
 

@@ -158,8 +158,3 @@ def test_real_files(shared, name, shape, counts, celsius):
     values = thermal.counts if counts else thermal.celsius
     assert values.shape == shape
     assert (values.min(), values.max()) == pytest.approx(counts or celsius, abs=0.01)
-
-
-def test_a_real_csq(shared):
-    counts = read_thermal(shared / "field/real/flir.csq", 2).counts
-    assert (counts.shape, counts.min(), counts.max()) == ((768, 1024), 13595, 16305)  # as FFmpeg

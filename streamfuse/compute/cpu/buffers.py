@@ -7,6 +7,9 @@ import numpy as np
 from streamfuse.compute.plan import Plane
 
 _CACHE_LINE = 64
+_HUGE = 4 << 20
+"""From this size on, NumPy asks the system for huge pages."""
+_PLANES_PER_BLOCK = 16
 
 
 def _aligned(size: int) -> int:
@@ -28,12 +31,28 @@ def aligned_bytes(size: int) -> np.ndarray:
     return block[-block.ctypes.data % _CACHE_LINE :][:size]
 
 
+class Arena:
+    """Cuts planes from blocks that are large enough for huge pages, which are quicker to stream."""
+
+    def __init__(self) -> None:
+        self._free = aligned_bytes(0)
+
+    def take(self, size: int) -> np.ndarray:
+        """`size` is a whole number of cache lines."""
+        if size > len(self._free):
+            if not size < _HUGE <= size * _PLANES_PER_BLOCK:
+                return aligned_bytes(size)
+            self._free = aligned_bytes(size * _PLANES_PER_BLOCK)
+        taken, self._free = self._free[:size], self._free[size:]
+        return taken
+
+
 class Buffer:
-    def __init__(self, plane: Plane) -> None:
+    def __init__(self, arena: Arena, plane: Plane) -> None:
         self.pitch, margin = pitch_of(plane), margin_of(plane)
         height, width = plane.shape
         # A block output of odd height writes one row too many.
-        rows = aligned_bytes((height + 1) * self.pitch).reshape(-1, self.pitch)[:height]
+        rows = arena.take((height + 1) * self.pitch).reshape(-1, self.pitch)[:height]
         self._left = margin // plane.pixel_bytes
         start, count = margin % plane.pixel_bytes, width + 2 * self._left
         pixels = rows[:, start : start + count * plane.pixel_bytes].view(plane.dtype)

@@ -75,7 +75,7 @@ class CpuDevice:
         (height, width), padded_shape = shape, spectra.shape[1:]
         rows = wrapped_mirror(height, padded_shape[0], border)[height:]
         columns = wrapped_mirror(width, padded_shape[1], border)[width:]
-        gains = [cv2.merge([(s / s.size).astype(np.float32)] * 2) for s in spectra]
+        gains = np.stack([(spectra / spectra[0].size).astype(np.float32)] * 2, axis=-1)
         transformed = np.empty((*padded_shape, 2), np.float32)
         padded = transformed.view(np.complex64)[..., 0]
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from streamfuse.compute.cpu.buffers import Buffer, aligned_bytes, margin_of, pitch_of
+from streamfuse.compute.cpu.buffers import Arena, Buffer, aligned_bytes, margin_of, pitch_of
 from streamfuse.compute.cpu.compiling import load_driver
 from streamfuse.compute.cpu.phases import MAX_HALO, Group, Phase, confined_planes, group_phases
 from streamfuse.compute.cpu.tables import STRIP_ROWS, Place, Tables
@@ -26,7 +26,9 @@ _NAP_SECONDS = 2e-5
 class CpuWorkspace:
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
-        self._planes = BufferPool(Buffer, lambda p: (p.array_shape, p.dtype, margin_of(p)))
+        self._planes = BufferPool(
+            partial(Buffer, Arena()), lambda p: (p.array_shape, p.dtype, margin_of(p))
+        )
         self._strips = BufferPool(
             self._reserve_strip, lambda plane: (pitch_of(plane), margin_of(plane))
         )

@@ -41,7 +41,7 @@ def faithful(threads: int | None) -> Iterator[Figure]:
 
 
 def transform(threads: int | None) -> Iterator[Figure]:
-    yield largest_error(choose_device("cpu", threads), Nsst(preset_settings(PRESET)))
+    yield largest_error(choose_device("cpu", threads), lambda: Nsst(preset_settings(PRESET)))
 
 
 def warm_start(clip: str, every: int, threads: int | None) -> Iterator[Figure]:

@@ -42,7 +42,7 @@ TIMED_FRAMES = 8
 
 def transform() -> Iterator[Figure]:
     device, nsct = choose_device("cpu", 1), Nsct(preset_settings(PRESET))
-    yield largest_error(device, nsct)
+    yield largest_error(device, lambda: Nsct(preset_settings(PRESET)))
 
     y, x = np.indices((128, 128))
     slopes = (np.arange(8) - 3.5) / 4

@@ -1,5 +1,7 @@
 """Taking a picture apart with a directional transform, and putting it together again."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from streamfuse.compute.device import Device
@@ -27,8 +29,9 @@ def round_trip(
     return subbands, workspace.view(result)
 
 
-def largest_error(device: Device, transform: Nsct | Nsst) -> Figure:
+def largest_error(device: Device, transform: Callable[[], Nsct | Nsst]) -> Figure:
+    """Each size gets a transform of its own, which keeps its spectra."""
     rng = np.random.default_rng(0)
     images = [rng.integers(0, 256, shape) for shape in _SHAPES]
-    error = max(abs(round_trip(device, transform, image)[1] - image).max() for image in images)
+    error = max(abs(round_trip(device, transform(), image)[1] - image).max() for image in images)
     return Figure("Analysis then synthesis, largest error, grey levels", error, 0.01, False)

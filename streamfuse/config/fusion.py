@@ -63,8 +63,8 @@ class ModelSettings(Section):
     """Local EM steps on a cold frame."""
     warm_global_steps: int = Field(default=1, ge=1, le=100)
     """Global EM steps on a warm frame."""
-    warm_local_steps: int = Field(default=1, ge=1, le=20)
-    """Local EM steps on a warm frame."""
+    warm_local_steps: int = Field(default=1, ge=0, le=20)
+    """Local EM steps on a warm frame. With 0, the global fit is averaged over the window."""
 
 
 class LowBandSettings(Section):

@@ -13,6 +13,7 @@ from streamfuse.config.presets import preset_names
 from streamfuse.demo.scene import RoadScene
 from testbed.likelihood import mean_log_likelihood
 from testbed.pictures import psnr
+from testbed.targets import first_frame_contrast
 from tests.fusion.scenes import SHAPE, pair, quick_fuser, still, video
 
 every_preset = pytest.mark.parametrize("preset", preset_names())
@@ -50,9 +51,15 @@ def test_the_fit_comes_back_after_a_fade_from_black(drive):
     assert fit(frames) > fit([(ir, vis)]) - 0.005
 
 
-def test_a_warm_picture_is_close_to_the_cold_one(drive):
+@pytest.mark.parametrize("local_steps", [0, 1])
+def test_a_warm_picture_is_close_to_the_cold_one(drive, local_steps):
     cold = fuse(*drive[-1], "mchmm", device="cpu")
-    assert 44 < psnr(last_of(Fuser("mchmm", "cpu"), drive), cold) < 90
+    fuser = Fuser("mchmm", "cpu", settings={"model": {"warm_local_steps": local_steps}})
+    assert 44 < psnr(last_of(fuser, drive), cold) < 90
+
+
+def test_a_warm_frame_shows_a_new_target_at_once():
+    assert first_frame_contrast(Fuser("mchmm", "cpu")) > 0.98
 
 
 @every_preset

@@ -82,13 +82,14 @@ def posterior(
 
 
 def global_expectation(
-    subband: Value, share: Value, mixture: Mixture[Value], *, rough: bool
+    subband: Value, share: Value, mixture: Mixture[Value], *, rough: bool, as_detail: bool
 ) -> tuple[list[Value], list[Sum], list[Sum]]:
-    """The posterior, with the means of p and p·C² that `global_maximisation` needs."""
+    """The posterior p or, `as_detail`, p·C², with the means that `global_maximisation` needs."""
     energy = square(subband)
     states = posterior(energy, mixture.priors, list(map(rsqrt, mixture.variances)), rough)
-    weighted = [p * share for p in states]
-    return states, [Sum(p) for p in weighted], [Sum(p * energy) for p in weighted]
+    details = [p * energy for p in states]
+    masses, energies = ([Sum(value * share) for value in each] for each in (states, details))
+    return details if as_detail else states, masses, energies
 
 
 def global_maximisation(masses: Sequence[Value], energies: Sequence[Value]) -> Mixture[Value]:

@@ -1,7 +1,8 @@
 """The high-band rule of NSST-MCHMM: fit the model to each source, and compare their activity."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
 
 from streamfuse.compute.plan import Plane, constant
 from streamfuse.config.fusion import FusionSettings, LevelSettings
@@ -29,48 +30,50 @@ class MchmmRule:
             _SourceModel(self, plan, source, level, [pair[source] for pair in parents])
             for source in (0, 1)
         ]
-        activities = [
-            self._activity(plan, (self, k), [s.fit(k) for s in sources], level.share)
-            for k in range(len(level.subbands))
-        ]
-        if self._choice.agreement and len(activities) > 1:
-            activities = plan.run(agree, activities, self._choice.agreement)
+        # Without agreement each direction is finished before the next, while it is in the cache.
+        activities: Iterable[Pair[Plane]] = (
+            self._activity(plan, k, sources, level.share) for k in range(len(level.subbands))
+        )
+        if self._choice.agreement and len(level.subbands) > 1:
+            activities = plan.run(agree, list(activities), self._choice.agreement)
         return [
             choose(plan, (self, k), subbands, activity, self._choice, self._level.pooling)
             for k, (subbands, activity) in enumerate(zip(level.subbands, activities, strict=True))
         ]
 
     def _activity(
-        self, plan: FramePlan, key: tuple[Hashable, ...], fits: list["_Fit"], share: Plane
+        self, plan: FramePlan, direction: int, sources: list["_SourceModel"], share: Plane
     ) -> Pair[Plane]:
-        contexts, details = (
-            Pair(*(fit.context for fit in fits)),
-            Pair(*(fit.detail for fit in fits)),
-        )
-        for name, soft in contexts._asdict().items():
-            plan.expose((*key, f"V {name}"), unchanged, soft)
-        alpha = self._model.alpha
+        key, alpha, side = (self, direction), self._model.alpha, sources[0].averaged_over
+        details = Pair(*(source.detail(direction) for source in sources))
         if self._model.activity == "variance":
             plan.expose((*key, "SM"), saliency.variance_saliency, details)
-            return Pair(
-                *(plan.run(saliency.variance_activity, f.detail, f.context, alpha) for f in fits)
-            )
+            each = zip(details, self._contexts(plan, direction, sources), strict=True)
+            return Pair(*(plan.run(saliency.variance_activity, *e, alpha, side=side) for e in each))
+
+        columns = plan.run(saliency.detail_gaps, details)
+        if side > 1:
+            columns = plan.run(saliency.column_gaps, columns, side=side)
+        contexts = self._contexts(plan, direction, sources)
 
         def compare(gaps: Sequence[Plane]) -> tuple[Pair[Plane], Sequence[Plane]]:
-            return plan.run(saliency.published_activity, details, contexts, share, gaps, alpha)
+            return plan.run(
+                saliency.published_activity, columns, contexts, share, gaps, alpha, side=side
+            )
 
         gaps = plan.recall((key, "gaps")) or compare([constant(1.0)] * self._model.states)[1]
-        plan.expose((*key, "SM"), saliency.saliency, details, gaps)
+        plan.expose((*key, "SM"), saliency.saliency, columns, gaps, side=side)
         activity, measured = compare(gaps)
         plan.remember((key, "gaps"), measured)
         return activity
 
-
-class _Fit(NamedTuple):
-    context: Plane
-    """V"""
-    detail: Sequence[Plane]
-    """VP, for each state."""
+    def _contexts(
+        self, plan: FramePlan, direction: int, sources: list["_SourceModel"]
+    ) -> Pair[Plane]:
+        contexts = Pair(*(source.context(direction) for source in sources))
+        for name, soft in contexts._asdict().items():
+            plan.expose((self, direction, f"V {name}"), unchanged, soft)
+        return contexts
 
 
 class _SourceModel:
@@ -93,6 +96,11 @@ class _SourceModel:
             for k in directions
         ]
         self._starts = [self._start(k) for k in directions]
+        self._contexts: dict[int, Plane] = {}
+        self._is_warm = plan.recall((self._key, "mixture", 0)) is not None
+        self._steps = self._model.warm_local_steps if self._is_warm else self._model.local_steps
+        self.averaged_over = 1 if self._steps else self._side
+        """The side of the window whose mean of `detail` is VP."""
 
     def _start(self, direction: int) -> tuple[mixture.Mixture[Plane], int]:
         """The mixture that global EM begins with, and how many steps it is to take."""
@@ -104,9 +112,11 @@ class _SourceModel:
         start = self._plan.run(mixture.carried_mixture, *last, energy)
         return start, self._model.warm_global_steps
 
-    def fit(self, direction: int) -> _Fit:
-        soft = self._context(direction)
-        return _Fit(soft, self._detail(direction, soft))
+    def context(self, direction: int) -> Plane:
+        """V. It is recorded where it is first needed."""
+        if direction not in self._contexts:
+            self._contexts[direction] = self._context(direction)
+        return self._contexts[direction]
 
     def _context(self, direction: int) -> Plane:
         def soft_context(spread: Plane) -> tuple[Plane, Plane]:
@@ -121,27 +131,29 @@ class _SourceModel:
         self._plan.remember(key, spread)
         return soft
 
-    def _detail(self, direction: int, soft: Plane) -> Sequence[Plane]:
-        """Global EM, local EM, and VP for each state."""
-        plan, model, subband = self._plan, self._model, self._families[direction].own
-        key = (self._key, "mixture", direction)
-        # One local step for five changes a warm frame far more than rough arithmetic does.
-        warm = plan.recall(key) is not None
-        fit, steps = self._starts[direction]
-        for _ in range(steps):
-            states, *means = plan.run(
-                mixture.global_expectation, subband, self._share, fit, rough=warm
-            )
-            fit = plan.run(mixture.global_maximisation, *means)
-        plan.remember(key, (fit, self._energies[direction]))
-        if not warm:  # A warm frame makes do with its step's posterior, which saves a pass.
-            states = plan.run(mixture.global_expectation, subband, self._share, fit, rough=False)[0]
+    def detail(self, direction: int) -> Sequence[Plane]:
+        """Global EM, local EM, and VP for each state.
 
-        side, steps = self._side, model.warm_local_steps if warm else model.local_steps
-        # Beside steps left out, sampling the priors changes little. With none left out it shows.
-        sampled = steps < model.local_steps
-        fixed: dict[str, Any] = {"side": side, "rough": warm, "sampled": sampled}
+        With no local step it is p·C², whose mean over the window is, by Eq. 17, the local variance
+        times the mean of p.
+        """
+        plan, model, subband = self._plan, self._model, self._families[direction].own
+        # One local step for five changes a warm frame far more than rough arithmetic does.
+        warm, side = self._is_warm, self._side
+        fit, steps = self._starts[direction]
+        expect = partial(plan.run, mixture.global_expectation, subband, self._share, rough=warm)
         for left in reversed(range(steps)):
+            states, *means = expect(fit, as_detail=not (left or self._steps))
+            fit = plan.run(mixture.global_maximisation, *means)
+        plan.remember((self._key, "mixture", direction), (fit, self._energies[direction]))
+        if not warm:  # A warm frame makes do with its step's posterior, which saves a pass.
+            states = expect(fit, as_detail=False)[0]
+
+        # Beside steps left out, sampling the priors changes little. With none left out it shows.
+        sampled = self._steps < model.local_steps
+        fixed: dict[str, Any] = {"side": side, "rough": warm, "sampled": sampled}
+        for left in reversed(range(self._steps)):
+            soft = self.context(direction)
             # A small window's column sums cost less to repeat than to store and read back.
             stored = plan.run(mixture.column_sums, subband, states, side=side) if side > 3 else None
             given = subband, soft, states, stored, model.epsilon

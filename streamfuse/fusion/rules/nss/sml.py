@@ -32,8 +32,13 @@ def _take(kept: Value, candidate: Value, winner: Value, source: Value) -> Value:
     return where(winner >= source, candidate, kept)
 
 
-def _first_wins(winner: Value) -> Value:
-    return where(winner <= 0, 1, 0)
+def _laplacian_gap(subbands: Pair[Value]) -> Value:
+    return _squared_laplacian(subbands.vis) - _squared_laplacian(subbands.ir)
+
+
+def _larger_sml(choices: Pair[Value], gap: Value, *, side: int) -> Value:
+    """Eq. 13 for two sources. Eq. 12 is a sum, so one window over their gap serves both."""
+    return where(_sml(gap, side=side) <= _TIE, *choices)
 
 
 class SmlRule:
@@ -52,9 +57,9 @@ class SmlRule:
         if self._choice.softness:
             activity = Pair(*(plan.run(_squared_laplacian, subband) for subband in subbands))
             return choose(plan, (self, direction), subbands, activity, self._choice, self._side)
-        winner = self._winner(plan, subbands)
-        plan.expose((self, direction, "decision"), _first_wins, winner)
-        return _taken(plan, subbands, winner)
+        gap = plan.run(_laplacian_gap, subbands)
+        plan.expose((self, direction, "decision"), _larger_sml, Pair(1, 0), gap, side=self._side)
+        return plan.run(_larger_sml, subbands, gap, side=self._side)
 
     def _winner(self, plan: FramePlan, sources: Sequence[Plane]) -> Plane:
         best, *scores = (

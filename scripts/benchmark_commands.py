@@ -24,7 +24,7 @@ from streamfuse.compose.shot import Shot
 from streamfuse.config.live import WebSettings
 from streamfuse.demo.scene import RoadScene
 from streamfuse.frame import Frame
-from streamfuse.sinks.web.pictures import Pictures
+from streamfuse.web.pictures import Pictures
 
 sys.path.append(str(Path(__file__).parents[1]))
 from testbed.road_clips import write_clips

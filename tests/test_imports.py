@@ -14,7 +14,7 @@ CHECKOUT = Path(__file__).parents[1]
 SCRIPTS = sorted(CHECKOUT.glob("scripts/*.py"))
 BASE = ["config", "compute"]
 STAGES = ["demo", "capture", "align", "prepare", "fusion", "watch", "compose", "sinks", "metrics"]
-ORDER = [*BASE, *STAGES, "pipeline", "batch", "cli"]
+ORDER = [*BASE, *STAGES, "web", "pipeline", "batch", "cli"]
 
 
 def names_imported_by(files):

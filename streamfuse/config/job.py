@@ -82,6 +82,11 @@ class Config(Section):
             )
 
     @property
+    def camera_name(self) -> str:
+        """What the page and its paths call this pair."""
+        return (self.watch and self.watch.camera) or (self.record and self.record.name) or "camera"
+
+    @property
     def file(self) -> Path | None:
         """The file that it was read from."""
         return next(iter(self._paths), None)

@@ -4,11 +4,19 @@ import re
 from datetime import timedelta
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ByteSize, Field, PlainSerializer, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    PlainSerializer,
+    field_validator,
+)
 
 from streamfuse.config.section import Location, Section, Word
 from streamfuse.config.streams import LoginSettings
 
+LIVE_CRF = 23
 _LISTEN = re.compile(r"(?:(\[[0-9a-fA-F:.]+\]|[\w.-]+):)?([0-9]{1,5})")
 _SMALLEST_CAP = 1_000_000
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) *(s|sec(ond)?|min(ute)?|h(our)?|d(ay)?|w(eek)?)s?")
@@ -32,6 +40,16 @@ Duration = Annotated[
 ]
 
 
+def _origin(text: str) -> str:
+    match = re.fullmatch(r"(https?://[a-z0-9.-]+(:[0-9]{1,5})?)(/\S*)?", text.strip().lower())
+    if not match:
+        raise ValueError("it should be a site's address, such as http://homeassistant.local:8123")
+    return match[1]
+
+
+Origin = Annotated[str, AfterValidator(_origin)]
+
+
 class LiveSettings(Section):
     max_skew: float = Field(default=0.25, ge=0.001, le=5)
     """Seconds that a thermal partner may be away, unless that camera's frames are further apart."""
@@ -52,6 +70,8 @@ class WebSettings(Section):
     """A file that holds the token, in place of the variable STREAMFUSE_TOKEN."""
     hosts: tuple[str, ...] = ()
     """Further names under which the page is reached, such as a proxy's."""
+    frame_ancestors: tuple[Origin, ...] = ()
+    """Sites that may show the page in a frame, such as http://homeassistant.local:8123."""
     quality: int = Field(default=80, ge=10, le=100)
     """Of the JPEG pictures."""
 
@@ -96,7 +116,7 @@ class RecordSettings(Section):
     """Such as 30d, 12h or 2 weeks. This recorder's older segments are deleted."""
     raw: bool = False
     """Also record what each camera sends."""
-    crf: float = Field(default=23, ge=1, le=51)
+    crf: float = Field(default=LIVE_CRF, ge=1, le=51)
     """H.264 quality: lower is better and larger."""
 
     @field_validator("max_size")
@@ -112,7 +132,7 @@ class PublishSettings(LoginSettings):
 
     url: str = Field(repr=False)
     """The rtsp:// address on a server that takes streams."""
-    crf: float = Field(default=23, ge=1, le=51)
+    crf: float = Field(default=LIVE_CRF, ge=1, le=51)
     """H.264 quality: lower is better and larger."""
 
     @field_validator("url")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import BinaryIO
+from typing import IO
 
 import av
 from av.bitstream import BitStreamFilterContext
@@ -20,6 +20,7 @@ from streamfuse.sinks.footage import Footage
 from streamfuse.sinks.segment_files import Segment
 
 MAX_CLIP_SECONDS = 3600
+_NOTHING = "Nothing was recorded in that time."
 _PIECE_SECONDS = 3.5
 _CLIP_OPTIONS = {"video_track_timescale": str(TICK.denominator)}
 _PIECE_OPTIONS = _CLIP_OPTIONS | {
@@ -60,18 +61,27 @@ def piece_after(footage: Footage, bookmark: str) -> Piece | None:
     return _first_piece(rest, offset if is_still_there else 0)
 
 
-def write_clip(footage: Footage, start: float, end: float, file: BinaryIO) -> None:
-    """An ordinary MP4, from the keyframe before `start`. Gaps in the footage are closed."""
-    segments = footage.between(start, end)
-    if sum(min(each.end, end) - max(each.start, start) for each in segments) > MAX_CLIP_SECONDS:
+def clip_seconds(footage: Footage, start: float, end: float) -> float:
+    """How much footage a clip would hold. Raises InputError if that is none, or too much."""
+    seconds = sum(min(s.end, end) - max(s.start, start) for s in footage.between(start, end))
+    seconds = min(seconds, end - start)  # Their rounded names make segments seem to overlap.
+    if seconds > MAX_CLIP_SECONDS:
         raise InputError(f"A clip holds {MAX_CLIP_SECONDS // 60} minutes at most. Choose less.")
+    if seconds <= 0:
+        raise InputError(_NOTHING)
+    return seconds
+
+
+def write_clip(footage: Footage, start: float, end: float, file: IO[bytes]) -> None:
+    """An ordinary MP4, from the keyframe before `start`. Gaps in the footage are closed."""
+    clip_seconds(footage, start, end)
     with av.open(file, "w", "mp4", container_options=dict(_CLIP_OPTIONS)) as container:
         clip = _Copy(container)
-        for segment in segments:
+        for segment in footage.between(start, end):
             with _reading(segment, start - segment.start) as packets:
                 clip.add(packets, until=end - segment.start)
         if not clip.ticks:
-            raise InputError("Nothing was recorded in that time.")
+            raise InputError(_NOTHING)
 
 
 def _first_piece(segments: list[Segment], offset: float) -> Piece | None:

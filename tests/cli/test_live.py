@@ -75,7 +75,7 @@ def test_a_window_without_a_display_is_refused(tmp_path):
 
 def test_with_no_sink_the_view_is_served(monkeypatch):
     from streamfuse.pipeline.live import Live
-    from streamfuse.sinks.web import server
+    from streamfuse.web import server
     from testbed.cameras import FakeCamera, quick_config
 
     monkeypatch.setattr(server, "_USUAL_PORT", 0)

@@ -7,25 +7,30 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from streamfuse.capture import Source
 from streamfuse.capture.address import Address
 from streamfuse.capture.shortfall import Clock, RecentCount, shortfall
 from streamfuse.compose.shot import Shot
 from streamfuse.config.job import Config
-from streamfuse.config.live import RecordSettings, WebSettings
+from streamfuse.config.live import LIVE_CRF, RecordSettings
+from streamfuse.config.streams import OutputSettings
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.pipeline.live.cameras import Cameras
 from streamfuse.sinks import Sink
+from streamfuse.sinks.footage import Footage
 from streamfuse.sinks.publisher import PASSWORD_VARIABLE, Publisher
 from streamfuse.sinks.recorder import Recorder
 from streamfuse.sinks.recorder_name import recorder_name
 from streamfuse.sinks.screen import Controls, Screen
 from streamfuse.sinks.segments import Archive
+from streamfuse.sinks.shared_encoder import QUEUE_LENGTH, SharedEncoders
+
+if TYPE_CHECKING:
+    from streamfuse.web import CameraView
 
 _DEPTH = 4
-_RECORDER_DEPTH = 25
-"""Frames. It bridges a disk's hiccup, and is lost in a crash."""
 _DRAIN_SECONDS = 0.6
 _STUCK_SECONDS = 5.0
 _TOLERATED_DROPS = 0.1
@@ -128,10 +133,14 @@ class Outlet:
 
 
 def make_outlets(
-    config: Config, own: Sequence[Sink], cameras: Cameras, controls: Controls
+    config: Config,
+    own: Sequence[Sink],
+    cameras: Cameras,
+    controls: Controls,
+    view: "CameraView | None",
 ) -> dict[str, Outlet]:
     """By kind. `record_thermal` and `record_visible` take a camera's frames, not the output."""
-    source = cameras.visible.source
+    source, encoders = cameras.visible.source, SharedEncoders(config.threads)
     outlets = {f"own_{number}": Outlet(sink, source) for number, sink in enumerate(own, 1)}
     if config.window and config.window.show:
         from streamfuse.sinks.window import Window
@@ -139,20 +148,26 @@ def make_outlets(
         outlets["window"] = Outlet(Window(controls, fullscreen=config.window.fullscreen), source)
     if publish := config.publish:
         address = Address(publish.url, publish, PASSWORD_VARIABLE)
-        encoding = config.output.model_copy(update={"crf": publish.crf, "lossless": False})
-        outlets["publish"] = Outlet(Publisher(address, encoding, config.threads), source)
+        publisher = Publisher(address, _encoding(config, publish.crf), config.threads, encoders)
+        outlets["publish"] = Outlet(publisher, source, QUEUE_LENGTH)
     if config.record:
-        outlets.update(_recorders(config, config.record, cameras))
-    if config.web or not outlets:
-        from streamfuse.sinks.web import WebView
-
-        outlets["web"] = Outlet(WebView(controls, config.web or WebSettings()), source)
+        outlets.update(_recorders(config, config.record, cameras, encoders, view))
+    if view:
+        shared = config.record or config.publish
+        view.streams.share(encoders, _encoding(config, shared.crf if shared else LIVE_CRF))
+        outlets["web"] = Outlet(view, source)
+        outlets["stream"] = Outlet(view.streams, source, QUEUE_LENGTH)
     return outlets
 
 
-def _archive(folder: Path, name: str, max_size: int | None) -> Archive:
+def _encoding(config: Config, crf: float) -> OutputSettings:
+    return config.output.model_copy(update={"crf": crf, "lossless": False})
+
+
+def _archive(folder: Path, name: str, record: RecordSettings) -> Archive:
+    max_age = record.max_age.total_seconds() if record.max_age else None
     try:
-        return Archive(folder, name, max_size)
+        return Archive(folder, name, record.max_size, max_age)
     except InputError as error:
         if any(map(os.path.isfile, (folder, *folder.parents))):
             raise
@@ -160,20 +175,29 @@ def _archive(folder: Path, name: str, max_size: int | None) -> Archive:
 
 
 def _recorders(
-    config: Config, record: RecordSettings, cameras: Cameras
+    config: Config,
+    record: RecordSettings,
+    cameras: Cameras,
+    encoders: SharedEncoders,
+    view: "CameraView | None",
 ) -> Iterator[tuple[str, Outlet]]:
     if not record.folder:
         raise InputError("The folder to record into has no name. Give one, such as recordings.")
     folder, names = Path(record.folder).expanduser(), [feed.source.name for feed in cameras.feeds]
     crops = config.ir.crop, config.vis.crop
     name = record.name or recorder_name(folder, cameras.inputs, names, crops)
-    archive = _archive(folder, name, record.max_size)
-    encoding = config.output.model_copy(update={"crf": record.crf})
+    archive = _archive(folder, name, record)
+    if view:
+        view.footage = Footage(folder, {name})
+    encoding = _encoding(config, record.crf)
     streams = {"fused": cameras.visible}
     if record.raw:
         is_one = cameras.thermal is cameras.visible
         streams |= {"thermal": cameras.thermal} if is_one else cameras.roles
     for stream, feed in streams.items():
-        recorder = Recorder(archive, stream, record.segment_seconds, encoding, config.threads)
+        shared = encoders if stream == "fused" else None
+        recorder = Recorder(
+            archive, stream, record.segment_seconds, encoding, config.threads, encoders=shared
+        )
         kind = "record" if stream == "fused" else f"record_{stream}"
-        yield kind, Outlet(recorder, feed.source, _RECORDER_DEPTH)
+        yield kind, Outlet(recorder, feed.source, QUEUE_LENGTH)

@@ -76,8 +76,7 @@ class Live:
     @property
     def web_url(self) -> str | None:
         """The page's address, with the token if there is one."""
-        view: Any = self._session.outlets["web"].sink if "web" in self._session.outlets else None
-        return view and view.url
+        return self._session.web_url
 
     def adjust(self, *, balance: float | None = None, colour: str | None = None) -> None:
         """Change the picture for all sinks."""

@@ -16,6 +16,7 @@ from streamfuse.canvas import letterbox
 from streamfuse.compose import compose
 from streamfuse.compose.shot import Shot
 from streamfuse.config.job import Config
+from streamfuse.config.live import WebSettings
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.frame import Frame
 from streamfuse.pipeline.ending import concluding, extra_destination
@@ -76,7 +77,14 @@ class Session:
         self.director = Director(config, cameras, self.fusing, self.aligning)
         self.tally = Tally(self.report)
         own = [sinks] if isinstance(sinks, Sink) else sinks
-        self.outlets = make_outlets(config, own, cameras, controls)
+        self.web_url: str | None = None
+        self._web, self._view = config.web or WebSettings(), None
+        has_window = config.window and config.window.show
+        if config.web or not (own or has_window or config.record or config.publish):
+            from streamfuse.web import CameraView
+
+            self._view = CameraView(config.camera_name, self._web)
+        self.outlets = make_outlets(config, own, cameras, controls, self._view)
         self.notices: tuple[str, ...] = ("Starting",)
         self.shown_at = self.started = time.monotonic()
         """The `time.monotonic` at which the frames' time is 0."""
@@ -125,6 +133,11 @@ class Session:
                 logger.info("%s", self.report.summary())
 
     def _open_sinks(self, stack: ExitStack) -> None:
+        if self._view:
+            from streamfuse.web import serve
+
+            self._view.attach(self._controls)
+            self.web_url = stack.enter_context(serve(self._web, [self._view])).url
         stack.callback(self._close_sinks)
         for outlet in self.outlets.values():
             if outlet.is_on_main_thread:
@@ -201,7 +214,7 @@ class Session:
         for kind, outlet in self.outlets.items():
             if outlet.is_screen:
                 outlet.offer(shot)
-            elif has_begun and kind == "publish":
+            elif has_begun and kind in ("publish", "stream"):
                 size = self._published_size = self._published_size or self._output_size(moment)
                 outlet.offer(replace(bare, picture=letterbox(shot.picture.to_8bit(), *size)))
             elif has_begun and not kind.startswith("record_"):

@@ -33,6 +33,7 @@ def status_of(session: Session) -> dict[str, Any]:
         },
         "balance": session.fusing.balance,
         "colour": session.fusing.view.colour,
+        "layout": session.fusing.view.layout,
         "alignment": session.aligning.describe(),
     }
 

@@ -14,8 +14,8 @@ from streamfuse.config.live import WebSettings
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.pipeline import load_config
 from streamfuse.pipeline.live import Live
-from streamfuse.sinks.web.access import Access
-from streamfuse.sinks.web.pictures import Pictures
+from streamfuse.web.access import Access
+from streamfuse.web.pictures import Pictures
 from testbed.cameras import FakeCamera, fetch, quick_config, wait_for
 from tests.browser import Browser
 from tests.clips import flat

@@ -6,16 +6,19 @@ import os
 import re
 import secrets
 import socket
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from aiohttp import web
+from yarl import URL
 
 from streamfuse.capture.address import read_secret
 from streamfuse.config.live import WebSettings
 from streamfuse.errors import InputError
 
 TOKEN_VARIABLE = "STREAMFUSE_TOKEN"
+_TICKET_SECONDS = 300
 
 
 class Access:
@@ -30,6 +33,7 @@ class Access:
             raise InputError("The token may hold only ASCII letters, digits and punctuation.")
         self.is_generated = not (given or self._is_local)
         self.token = secrets.token_urlsafe(18) if self.is_generated else given or None
+        self._ticket_key = secrets.token_bytes()
         self._proxies = {name.lower() for name in settings.hosts}
         self._names = {"localhost", host, *self._proxies}
         if not self._is_local:
@@ -51,10 +55,27 @@ class Access:
         if self.token is None:
             return True
         bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        offers = (
-            text.encode(errors="replace") for text in (bearer, request.query.get("token", ""))
-        )
-        return any(hmac.compare_digest(offer, self.token.encode()) for offer in offers)
+        # A + that was typed into a link arrives as a space, which no token holds.
+        offers = bearer, request.query.get("token", "").replace(" ", "+")
+        return any(_same(offer, self.token) for offer in offers) or self._has_ticket(request)
+
+    def with_ticket(self, target: URL) -> URL:
+        """A link to this alone, which needs no token for a few minutes."""
+        target = target.extend_query(until=round(time.time()) + _TICKET_SECONDS)
+        return target.extend_query(ticket=self._ticket(target))
+
+    def _has_ticket(self, request: web.BaseRequest) -> bool:
+        expected = self._ticket(request.rel_url.without_query_params("ticket"))
+        is_genuine = _same(request.query.get("ticket", ""), expected)
+        return is_genuine and time.time() < int(request.query["until"])
+
+    def _ticket(self, target: URL) -> str:
+        text = ascii([target.path, *target.query.items()])
+        return hmac.new(self._ticket_key, text.encode(), "sha256").hexdigest()
+
+
+def _same(offer: str, secret: str) -> bool:
+    return hmac.compare_digest(offer.encode(errors="replace"), secret.encode())
 
 
 def _host_name(url: str) -> str:

@@ -5,20 +5,25 @@ from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 
+from streamfuse.canvas import scaled_size
 from streamfuse.compose.shot import Shot, View
+
+_MOST_KEPT = 16
+"""Pictures of different views and widths."""
 
 
 class Pictures:
-    """It belongs to the server's event loop, except for `offer`."""
+    """It belongs to the server's event loop, except for `offer` and `forget`."""
+
+    _loop: asyncio.AbstractEventLoop
 
     def __init__(self, quality: int) -> None:
         self.encoded = 0
         self._quality = quality
         self._newest: tuple[int, Shot | None] = 0, None
-        self._jpegs: dict[View, tuple[int, asyncio.Future[bytes]]] = {}
+        self._jpegs: dict[tuple[View, int | None], tuple[int, asyncio.Future[bytes]]] = {}
         self._waiting = 0
         self._arrival = asyncio.Event()
-        self._loop = asyncio.get_running_loop()
         self._encoder = ThreadPoolExecutor(1, thread_name_prefix="jpeg")
 
     def offer(self, shot: Shot) -> None:
@@ -26,29 +31,39 @@ class Pictures:
         if self._waiting:  # With no viewer, the loop sleeps on.
             self._loop.call_soon_threadsafe(self._arrival.set)
 
-    async def next(self, view: View, after: int) -> tuple[int, bytes]:
+    def forget(self) -> None:
+        """The last picture of a camera that has stopped must not pass for a live one."""
+        self._newest = self._newest[0], None
+
+    async def next(self, view: View, after: int, width: int | None = None) -> tuple[int, bytes]:
         """The number and picture of the newest shot, once that is another than number `after`."""
+        self._loop = asyncio.get_running_loop()
         self._waiting += 1
         try:
-            while self._newest[0] in (0, after):
+            number, shot = self._newest
+            while shot is None or number == after:
                 self._arrival.clear()
                 await self._arrival.wait()
+                number, shot = self._newest
         finally:
             self._waiting -= 1
-        number, shot = self._newest
-        assert shot is not None
-        made = self._jpegs.get(view)
+        made = self._jpegs.pop((view, width), None)
         # One that is still being made is shared too, so that work never piles up.
         if made is None or (made[0] != number and (made[1].done() or made[0] == after)):
-            work = self._loop.run_in_executor(self._encoder, self._encode, shot, view)
-            made = self._jpegs[view] = number, work
+            work = self._loop.run_in_executor(self._encoder, self._encode, shot, view, width)
+            made = number, work
+        self._jpegs[view, width] = made
+        if len(self._jpegs) > _MOST_KEPT:
+            del self._jpegs[next(iter(self._jpegs))]
         return made[0], await asyncio.shield(made[1])
 
     def close(self) -> None:
         self._encoder.shutdown(cancel_futures=True)
 
-    def _encode(self, shot: Shot, view: View) -> bytes:
+    def _encode(self, shot: Shot, view: View, width: int | None) -> bytes:
         frame = shot.view(view)
+        if width and width < frame.width:
+            frame = frame.resize(*scaled_size(frame, width / frame.width))
         self.encoded += 1
         pixels = frame.to_grey() if frame.chroma is None else frame.to_rgb()
         if pixels.ndim == 3:

@@ -1,0 +1,75 @@
+"""What the server knows of one camera. It outlasts the camera's pipeline, which may restart."""
+
+import asyncio
+import time
+from typing import Any
+from urllib.parse import quote
+
+from aiohttp import web
+
+from streamfuse.compose.shot import Shot
+from streamfuse.config.live import WebSettings
+from streamfuse.sinks.footage import Footage
+from streamfuse.sinks.screen import Controls, Screen
+from streamfuse.web.pictures import Pictures
+from streamfuse.web.streams import Streams
+
+
+class CameraView(Screen):
+    """A pipeline feeds both this and its `streams`, and fills in `footage` if it records."""
+
+    name = "the web view"
+
+    def __init__(self, camera: str, settings: WebSettings) -> None:
+        self.camera = camera
+        self.pictures = Pictures(settings.quality)
+        self.streams = Streams()
+        self.footage: Footage | None = None
+        self.commanding = asyncio.Lock()
+        """Commands are obeyed in the order of their arrival."""
+        self._controls: Controls | None = None
+        self._why_stopped = "Starting."
+
+    def attach(self, controls: Controls) -> None:
+        self._controls = controls
+
+    def detach(self, why: str) -> None:
+        self._why_stopped, self._controls = why, None
+
+    def require_running(self) -> Controls:
+        """While the camera is stopped, it raises the answer that says why."""
+        if (controls := self._controls) is None:
+            raise web.HTTPServiceUnavailable(text=f"This camera is stopped. {self._why_stopped}")
+        return controls
+
+    def attachment(self, moment: float, suffix: str) -> dict[str, str]:
+        """The header that names a download after the camera and a time."""
+        stamp = time.strftime("%Y-%m-%d_%H-%M-%SZ", time.gmtime(moment))
+        name = quote(f"{self.camera}_{stamp}{suffix}", safe="")
+        plain = f"streamfuse_{stamp}{suffix}" if "%" in name else name
+        return {"Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{name}"}
+
+    def show(self, shot: Shot) -> None:
+        self.pictures.offer(shot)
+
+    def close(self, *, finished: bool) -> None:
+        self.pictures.forget()
+
+    def status(self) -> dict[str, Any]:
+        controls = self._controls
+        stopped = {"healthy": False, "problems": [self._why_stopped]}
+        return {
+            "name": self.camera,
+            "now": time.time(),
+            "state": "running" if controls else "stopped",
+            **(controls.status() if controls else stopped),
+            "jpegs": self.pictures.encoded,
+            "can": {
+                "playback": self.footage is not None,
+                "events": False,
+                "zones": False,
+                "temperature": False,
+            },
+            "events_changed": 0,
+            "zones_changed": 0,
+        }

@@ -59,8 +59,6 @@ class MqttSettings(LoginSettings):
 
     url: str = Field(repr=False)
     """The broker, as mqtt://USER@HOST:PORT, or mqtts:// for TLS."""
-    ca_file: Location = None
-    """The certificate of the authority that signed the broker's, unless the system knows it."""
     topic: str = Field(default="streamfuse", pattern=r"^[\w-]+(/[\w-]+)*$", max_length=200)
     """What the topics begin with."""
     discovery: str | None = Field(
@@ -105,7 +103,7 @@ class WatchSettings(Section):
     """Name people and vehicles with a detector. Giving a `model` turns this on too."""
     model: Location = None
     """A YOLOX .onnx file, or OWNER/NAME[/FILE] on Hugging Face: OpenCV's YOLOX-s unless given."""
-    confidence: float = Field(default=0.4, ge=0.01, le=1)
+    confidence: float = Field(default=0.5, ge=0.01, le=1)
     """The least score from the detector that makes a target."""
     min_size: float = Field(default=10, ge=1, le=8192)
     """Pixels of the fused picture that a target's longer side must have."""

@@ -1,0 +1,51 @@
+"""Arithmetic on boxes. Each is left, top, right and bottom along an array's last axis."""
+
+import cv2
+import numpy as np
+
+NO_BOXES = np.zeros((0, 4))
+
+
+def sizes(boxes: np.ndarray) -> np.ndarray:
+    return boxes[..., 2:4] - boxes[..., :2]
+
+
+def centres(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., :2] + boxes[..., 2:4]) / 2
+
+
+def areas(boxes: np.ndarray) -> np.ndarray:
+    return sizes(boxes).clip(1e-6).prod(-1)
+
+
+def common_area(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    low = np.maximum(one[..., :2], other[..., :2])
+    return (np.minimum(one[..., 2:4], other[..., 2:4]) - low).clip(0).prod(-1)
+
+
+def overlap(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Intersection over union."""
+    common = common_area(one, other)
+    return common / (areas(one) + areas(other) - common)
+
+
+def share_inside(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """How much of `one` lies in `other`."""
+    return common_area(one, other) / areas(one)
+
+
+def union(boxes: np.ndarray) -> np.ndarray:
+    return np.concatenate([boxes[:, :2].min(0), boxes[:, 2:4].max(0)])
+
+
+def clipped(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return boxes.clip(0, [*size, *size])
+
+
+def carried(boxes: np.ndarray, homography: np.ndarray) -> np.ndarray:
+    """The boxes around these in another view. The homography maps pixel centres."""
+    if not len(boxes):
+        return NO_BOXES
+    corners = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]].astype(float) - 0.5
+    corners = cv2.perspectiveTransform(corners, homography) + 0.5
+    return np.hstack([corners.min(1), corners.max(1)])

@@ -1,0 +1,66 @@
+"""Outlining targets in a picture."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from streamfuse.frame import Frame, rgb_to_yuv
+from streamfuse.watch.target import Target
+
+# None is red or green, which a driver might take for a signal.
+_COLOURS = {
+    "warm": (255, 225, 0),
+    "person": (255, 225, 0),
+    "vehicle": (0, 200, 255),
+    "hot": (255, 70, 255),
+}
+
+
+def marked(frame: Frame, targets: Sequence[Target]) -> Frame:
+    """Outlines stand a little off their targets and have a dark rim, so they show on any ground."""
+    if not targets:
+        return frame
+    frame = frame.to_8bit()
+    luma = frame.luma.copy()
+    halves = -(-frame.width // 2), -(-frame.height // 2)
+    cb, cr = (plane.copy() for plane in frame.chroma or frame.chroma_at(*halves))
+    steps = np.array((2, 2) if frame.chroma is None else frame.subsampling())
+    to_yuv = rgb_to_yuv(frame.matrix, full_range=frame.full_range)
+    line = 2 * max(1, round(frame.height / 600))
+    boxes = [_around(target, line, frame) for target in targets]
+    for box in boxes:
+        _outline(luma, box + np.array([-1, -1, 1, 1]), (line + 2, line + 2), frame.luma_range[0])
+    for target, box in zip(targets, boxes, strict=True):
+        y, u, v, _ = (to_yuv @ [*_COLOURS[target.kind], 1]).round().clip(0, 255)
+        _outline(luma, box, (line, line), y)
+        _outline(cb, box // np.tile(steps, 2), line // steps, u)
+        _outline(cr, box // np.tile(steps, 2), line // steps, v)
+    return replace(frame, luma=luma, chroma=(cb, cr))
+
+
+def snapshot(frame: Frame, target: Target, origin: tuple[int, int]) -> bytes:
+    """A JPEG of the fused picture with one target outlined."""
+    x, y, width, height = target.box
+    rgb = marked(
+        frame, [replace(target, box=(x - origin[0], y - origin[1], width, height))]
+    ).to_rgb()
+    if (scale := 1280 / max(rgb.shape)) < 1:
+        rgb = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+
+
+def _around(target: Target, line: int, frame: Frame) -> np.ndarray:
+    """On even pixels, where the colour's samples lie."""
+    x, y, width, height = target.box
+    box = np.array([x, y, x + width + 1, y + height + 1]) + (line + 2) * np.array([-1, -1, 1, 1])
+    return box.clip(0, [frame.width, frame.height] * 2) // 2 * 2
+
+
+def _outline(plane: np.ndarray, box: np.ndarray, line: Sequence[int], value: float) -> None:
+    left, top, right, bottom = box.clip(0)
+    across, down = line
+    inside = plane[top:bottom, left:right]
+    inside[:down] = inside[-down:] = inside[:, :across] = inside[:, -across:] = value

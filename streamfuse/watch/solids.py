@@ -1,0 +1,70 @@
+"""Which of the changes in a thermal picture are things, and which pieces make one thing."""
+
+import cv2
+import numpy as np
+
+from streamfuse.watch.boxes import NO_BOXES, sizes, union
+
+_FEWEST_PIXELS = 3
+_MOST_PIECES = 100
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+def solids(
+    plane: np.ndarray, background: np.ndarray, excess: np.ndarray, threshold: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes and the uint8 mask of what has come into the picture with an outline of its own.
+
+    Smoke and warming have no outline. Where something has left, the outline is the background's.
+    """
+    is_clear = excess > threshold
+    if np.count_nonzero(is_clear) < _FEWEST_PIXELS:
+        return NO_BOXES, np.zeros(plane.shape, np.uint8)
+    is_faint = (excess > 0.6 * threshold).view(np.uint8)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(is_faint)
+    clear = np.bincount(labels[is_clear], minlength=count)
+    is_edge = (
+        cv2.morphologyEx(plane - background, cv2.MORPH_GRADIENT, _NEIGHBOURS) > 1.2 * threshold
+    )
+    outline = np.flatnonzero(is_edge & cv2.dilate(is_faint, _NEIGHBOURS).view(bool))
+    owners = cv2.dilate(labels.astype(np.float32), _NEIGHBOURS).take(outline).astype(int)
+    is_solid = (clear >= _FEWEST_PIXELS) & (stats[:, 2:4].min(1) >= 2)
+    is_solid &= np.bincount(owners, minlength=count) >= np.sqrt(clear).clip(4)
+    is_solid &= _is_new(_slopes(plane, outline), _slopes(background, outline), owners, count)
+    largest = np.argsort(-clear * is_solid)[: min(is_solid.sum(), _MOST_PIECES)]
+    corners, extents = stats[largest, :2], stats[largest, 2:4]
+    boxes = _joined(np.hstack([corners, corners + extents]).astype(float))
+    return boxes, is_solid.view(np.uint8).take(labels)
+
+
+def _slopes(plane: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    return np.array([cv2.Sobel(plane, -1, *axis).take(pixels) for axis in ((1, 0), (0, 1))])
+
+
+def _is_new(now: np.ndarray, before: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
+    """Whether each piece's slopes are stronger than before, and not the old at more contrast."""
+    strength, old_strength, shared = (
+        np.bincount(owners, product.sum(0), count) for product in (now**2, before**2, now * before)
+    )
+    gain = (shared / (old_strength + 1e-6)).clip(0, 3)
+    unexplained = strength - 2 * gain * shared + gain**2 * old_strength
+    return (strength > old_strength) & (unexplained > 0.3 * strength)
+
+
+def _joined(pieces: np.ndarray) -> np.ndarray:
+    """A coat hides the heat between head, hands and legs, so each piece takes in those near it."""
+    gaps = np.maximum(pieces[:, None, :2], pieces[:, :2])
+    gaps -= np.minimum(pieces[:, None, 2:], pieces[:, 2:])
+    widths, heights = sizes(pieces).T
+    groups, is_left = [], np.ones(len(pieces), bool)
+    for main in np.argsort(-heights):
+        if is_left[main]:
+            is_limb = heights < 0.4 * heights[main]
+            aside = np.where(is_limb, 0.1 * heights[main], -0.3 * np.minimum(widths, widths[main]))
+            above = np.minimum(
+                0.8 * heights[main], 1.5 * np.minimum(widths, heights) + 0.15 * heights[main]
+            )
+            is_part = is_left & (gaps[main, :, 0] < aside) & (gaps[main, :, 1] < above)
+            groups.append(union(pieces[is_part]))
+            is_left &= ~is_part
+    return np.array(groups or NO_BOXES)

@@ -1,0 +1,144 @@
+"""Following boxes from one look to the next."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from streamfuse.config.watch import Kind
+from streamfuse.watch.boxes import NO_BOXES, areas, centres, overlap, share_inside, sizes
+
+_WARM: Kind = "warm"
+MEMORY_SECONDS = 2.0
+"""How long something that is lost may come back as the same target."""
+_SHOWN_SECONDS = 0.4
+_SMOOTHING_SECONDS = 0.15
+_VELOCITY_SECONDS = 0.4
+_TOP_SPEED = 2.5
+"""In a target's own lengths a second."""
+_LONGEST_FREEZE = 3.0
+
+
+@dataclass(eq=False)
+class Track:
+    id: int
+    kind: Kind
+    box: np.ndarray
+    """As at `seen`."""
+    since: float
+    seen: float
+    moved: float
+    """When its box last changed. A frozen picture hides how far it has gone since."""
+    score: float | None = None
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    sightings: int = 1
+    misses: int = 0
+    has_travelled: bool = False
+    """It has been further from where it began than half its length."""
+    _shown: tuple[float, np.ndarray] | None = None
+
+    def __post_init__(self) -> None:
+        self._first = self.box
+
+    def box_at(self, time: float) -> np.ndarray:
+        return (self.box.reshape(2, 2) + self.velocity * min(time - self.seen, 1.0)).ravel()
+
+    def steady_box(self, time: float) -> np.ndarray:
+        """The box to show: it glides with the target, and takes up each correction gently."""
+        box = self.box_at(time)
+        if self._shown:
+            then, shown = self._shown
+            lag = shown - self.box_at(then)
+            box = box + lag * math.exp(-max(time - then, 0) / _SMOOTHING_SECONDS)
+        self._shown = time, box
+        return box
+
+    def is_in_sight(self, time: float) -> bool:
+        """A slow detector's target lasts until its next turn, and one miss is forgiven."""
+        return self.misses == 0 or time - self.seen <= _SHOWN_SECONDS
+
+    def follow(self, box: np.ndarray, time: float) -> None:
+        dt = max(time - self.seen, 1e-3)
+        speed = (centres(box) - centres(self.box)) / dt
+        is_same_shape = 0.6 < areas(box) / areas(self.box) < 1.7
+        if is_same_shape:  # A box that splits or merges has not moved by that.
+            share = max(-math.expm1(-dt / _VELOCITY_SECONDS), 1 / self.sightings)
+            self.velocity += (speed - self.velocity) * share
+        else:
+            self.velocity *= math.exp(-dt / _VELOCITY_SECONDS)
+        if abs(box - self.box).max() > 0.05 * sizes(box).max():
+            self.moved = time
+        shifts = abs(box - self._first).reshape(2, 2).min(0)  # Growing on one side is no travel.
+        self.has_travelled |= bool(shifts.max() > sizes(box).max() / 2)
+        self.box, self.seen, self.sightings, self.misses = box, time, self.sightings + 1, 0
+
+
+class Tracker:
+    """`ids` numbers the tracks, and may be shared with another tracker."""
+
+    def __init__(self, ids: Iterator[int]) -> None:
+        self._ids = ids
+        self.tracks: list[Track] = []
+
+    def update(
+        self,
+        boxes: np.ndarray,
+        time: float,
+        kinds: Sequence[Kind] | None = None,
+        scores: Sequence[float] | None = None,
+        least_score: float = 0,
+    ) -> None:
+        """A box under `least_score` can continue a track, but not begin one."""
+        kinds = kinds or [_WARM] * len(boxes)
+        expected = np.array([track.box_at(time) for track in self.tracks] or NO_BOXES)
+        owners = self._match(expected, boxes, kinds, time)
+        for track, where in zip(self.tracks, expected, strict=True):
+            track.misses += 1
+            # Warm things that cross make one patch, in which each is still there.
+            may_hide = scores is None and time - track.since > 1 and time - track.moved < 2
+            is_covered = (share_inside(where, boxes) > 0.7) & (overlap(where, boxes) > 0.1)
+            if may_hide and is_covered.any() and track not in owners.values():
+                track.seen, track.box = time, where
+        for index, box in enumerate(boxes):
+            score = None if scores is None else float(scores[index])
+            if index in owners:
+                owners[index].follow(box, time)
+                owners[index].score = score
+            elif score >= least_score if score is not None else not _is_fragment(box, expected):
+                self.tracks.append(
+                    Track(next(self._ids), kinds[index], box, time, time, time, score)
+                )
+        self.tracks = [track for track in self.tracks if _is_remembered(track, time)]
+
+    def _match(
+        self, expected: np.ndarray, boxes: np.ndarray, kinds: Sequence[Kind], time: float
+    ) -> dict[int, Track]:
+        """The track of each box that has one: the nearest first, and older tracks before new."""
+        lengths = np.maximum.outer(sizes(expected).max(1), sizes(boxes).max(1))
+        distances = np.linalg.norm(centres(expected)[:, None] - centres(boxes), axis=2) / lengths
+        ratios = abs(np.log(np.divide.outer(sizes(expected).max(1), sizes(boxes).max(1))))
+        overlaps = overlap(expected[:, None], boxes)
+        costs = distances + 0.3 * ratios - overlaps
+        for row, track in enumerate(self.tracks):
+            unseen = min(time - track.moved, _LONGEST_FREEZE)
+            is_within_reach = (distances[row] < 0.5 + _TOP_SPEED * unseen) & (ratios[row] < 0.7)
+            is_possible = (is_within_reach | (overlaps[row] > 0.05)) & (
+                np.array(kinds, str) == track.kind
+            )
+            costs[row] += np.where(is_possible, 0.5 * (time - track.since < 0.5), np.inf)
+        owners: dict[int, Track] = {}
+        while costs.size and np.isfinite(costs.min()):
+            row, column = divmod(int(costs.argmin()), costs.shape[1])
+            owners[column] = self.tracks[row]
+            costs[row], costs[:, column] = np.inf, np.inf
+        return owners
+
+
+def _is_fragment(box: np.ndarray, others: np.ndarray) -> bool:
+    return bool(((share_inside(box, others) > 0.7) & (areas(others) > 3 * areas(box))).any())
+
+
+def _is_remembered(track: Track, time: float) -> bool:
+    """A track outlasts a loss for no longer than it was seen, so that flickers never add up."""
+    return time - track.seen <= min(MEMORY_SECONDS, track.seen - track.since) or track.misses == 0

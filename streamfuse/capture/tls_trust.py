@@ -34,7 +34,7 @@ class Trust:
         self._pinned = {hashlib.sha256(each).hexdigest() for each in self._certificates}
         self._pinned |= {login.fingerprint} if login.fingerprint else set()
         camera = "vis" if isinstance(login, VisibleSettings) else "ir"
-        self._section = camera if isinstance(login, SourceSettings) else "publish"
+        self.section = camera if isinstance(login, SourceSettings) else "publish"
 
     async def connect(self, host: str, port: int) -> Connection:
         """Nothing but the handshake is sent to a server that fails the check."""
@@ -53,8 +53,8 @@ class Trust:
         raise UntrustedError(
             f"the certificate of {host}:{port} {standing} ({cause}), so nothing was sent to it. "
             "Compare its SHA-256 fingerprint with the one that the device shows, and if they "
-            f"agree add --set {self._section}.fingerprint={fingerprint} or put that key in the "
-            f"config. Or name the file of its certificate in {self._section}.certificate"
+            f"agree add --set {self.section}.fingerprint={fingerprint} or put that key in the "
+            f"config. Or name the file of its certificate in {self.section}.certificate"
         )
 
     @cached_property

@@ -55,5 +55,8 @@ class Listener:
     def tell(self, event: Event) -> None:
         raise NotImplementedError
 
+    def tidy(self) -> None:
+        """In a live run, called every few seconds."""
+
     def close(self) -> None:
         pass

@@ -1,0 +1,139 @@
+"""Measures watching: how soon it tells, what it mistakes, how well it names, and what it costs.
+
+python scripts/check_watching.py [CHECK ...]
+
+`empty` and `naming` take a few minutes each. Run `delay` on a machine that is otherwise idle.
+"""
+
+import argparse
+import logging
+import runpy
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from streamfuse.config.watch import WatchSettings
+from streamfuse.frame import Frame
+from streamfuse.watch.detector import detect
+from streamfuse.watch.lookout import Lookout
+from streamfuse.watch.model import load_model
+from streamfuse.watch.target import Scene
+
+sys.path.append(str(Path(__file__).parents[1]))
+from testbed.bounds import Figure, report
+from testbed.datasets import clip_frames, shared_path, still_pairs
+from testbed.timing import restart_with_steady_allocator
+from testbed.watch_scenes import NUISANCE_SECONDS, NUISANCES, disturbed, reports_of, walk
+
+WALKERS = {
+    "0111_1716": [(0, 210, 300)],
+    "0113_1714": [(0, 28, 240), (0, 65, 240), (0, 3, 240), (3.9, 8, 250), (5.65, 8, 250)],
+    "0117_1605": [(0.85, 620, 320), (2.8, 20, 300), (4.7, 15, 300), (6.4, 20, 300)],
+    "tno_nato_camp": [(0, 133, 118), (4, 277, 148), (9, 164, 130)],
+}
+"""Model-labelled: the second at which each comes into view, and a point on them soon after."""
+EMPTY_WIDTH, EMPTY_FPS = 320, 8
+
+
+def clip(name: str) -> list[tuple[float, np.ndarray]]:
+    if name == "tno_nato_camp":
+        return [(n / 2, pair.ir) for n, pair in enumerate(still_pairs(name))]
+    return [(n / 30, ir) for n, (ir, _) in enumerate(clip_frames(name))]
+
+
+def backgrounds(width: int) -> list[np.ndarray]:
+    """Stills of roads and fields. Whoever stands in one never moves, and so is scenery."""
+    stills = [pair.ir for name in ("roadscene", "tno21") for pair in still_pairs(name)]
+    return [cv2.resize(ir, (width, width * 4 // 5), interpolation=cv2.INTER_AREA) for ir in stills]
+
+
+def walkers() -> Iterator[Figure]:
+    for name, entries in WALKERS.items():
+        starts = [(at, event) for at, event in reports_of(clip(name)) if event.phase == "start"]
+        print(f"{name}: {len(starts)} events")
+        for entry, x, y in entries:
+            # An event is one walker's only.
+            own = [s for s in starts if s[0] >= entry and _is_near(s[1].box, x, y)][:1]
+            starts = [each for each in starts if each not in own]
+            delay = own[0][0] - entry if own else np.inf
+            yield Figure(f"Seconds to an event, {name} at {entry} s", delay, 1, at_least=False)
+    rng, delays = np.random.default_rng(0), []
+    for background in backgrounds(640):
+        x, feet = rng.uniform(0.1, 0.9) * 640, rng.uniform(0.4, 0.95) * 512
+        if background[int(feet) - 16 : int(feet), int(x) - 4 : int(x) + 16].max() < 195:
+            reports = reports_of(walk(background, x, feet, 16, fps=15, seconds=2.5))
+            delays.append(min([at - 1 for at, _ in reports], default=np.inf))
+    label = f"Share of {len(delays)} walkers 16 px tall with an event within 1 s"
+    yield Figure(label, float(np.mean(np.array(delays) <= 1)), 1)
+
+
+def _is_near(box: tuple[int, ...], x: float, y: float) -> bool:
+    left, top, width, height = box
+    return left - 15 <= x <= left + width + 15 and top <= y <= top + height
+
+
+def empty(seconds: float = 3600) -> Iterator[Figure]:
+    scenes, count = cycle(backgrounds(EMPTY_WIDTH)), 0
+    length = NUISANCE_SECONDS + 6
+    for seed, nuisance in zip(range(round(seconds / length)), cycle(NUISANCES)):
+        reports = reports_of(disturbed(next(scenes), nuisance, seed, EMPTY_FPS))
+        if found := [event for _, event in reports if event.phase == "start"]:
+            print(f"{nuisance.__name__}, seed {seed}: {[(e.start, e.box) for e in found]}")
+            count += len(found)
+    label = f"Events in {seconds:g} s of empty scenes, {EMPTY_WIDTH} px wide, {EMPTY_FPS} a second"
+    yield Figure(label, count, 0, at_least=False)
+
+
+def naming() -> Iterator[Figure]:
+    judge = runpy.run_path(str(shared_path("judge", "usefulness.py")))
+    model = load_model(str(shared_path("models", "yolox_nano.onnx")), 1)
+    results: dict[str, list] = {"both": [], "thermal": [], "visible": []}
+    for _, ir, vis, truth in judge["labelled"]():
+        both = Scene(0, ir.shape[::-1], ir, visible=Frame.from_array(vis))
+        scenes = both, replace(both, visible=None), replace(both, thermal=None)
+        for found, scene in zip(results.values(), scenes, strict=True):
+            rows = detect(model, scene, 0.03)
+            found.append((rows[rows[:, 5] == 0], truth))
+    precision = {name: judge["average_precision"](found) for name, found in results.items()}
+    yield Figure("AP for people on MSRS, both cameras", precision["both"], 0.7)
+    for name in ("thermal", "visible"):
+        label = f"  above {name} alone, which has {precision[name]:.3f}"
+        yield Figure(label, precision["both"] - precision[name], 0.001)
+
+
+def cost() -> Iterator[Figure]:
+    mertens = cv2.createMergeMertens(1, 1, 0)
+    for name in ("0111_1716", "0113_1714", "0117_1605"):
+        lookout, ours, theirs = Lookout(WatchSettings(), name), [], []
+        for number, pair in enumerate(clip_frames(name, 300)):
+            ir, vis = (cv2.resize(each, (640, 512)) for each in pair)
+            scene = Scene(number / 30, (640, 512), ir, picture=Frame.from_array(vis))
+            ours.append(_cpu_seconds(lookout, scene))
+            if number % 5 == 0:
+                theirs.append(_cpu_seconds(mertens.process, [ir, vis]))
+        label = f"Mertens a frame at 640×512, {name} ({1e3 * np.mean(ours):.1f} ms)"
+        yield Figure(label, np.mean(ours) / np.median(theirs), 1, at_least=False)
+
+
+def _cpu_seconds(function, argument) -> float:
+    start = time.process_time()
+    function(argument)
+    return time.process_time() - start
+
+
+CHECKS = {check.__name__: check for check in (walkers, empty, naming, cost)}
+
+if __name__ == "__main__":
+    restart_with_steady_allocator()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="*", choices=list(CHECKS))
+    cv2.setNumThreads(1)
+    logging.disable()
+    names = parser.parse_args().checks or CHECKS
+    sys.exit(not report(figure for name in names for figure in CHECKS[name]()))

@@ -8,12 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms
 
+from streamfuse.capture import open_source
 from streamfuse.config.streams import OutputSettings
 from streamfuse.errors import InputError
 from streamfuse.frame import Origin
 from streamfuse.pipeline import fuse_streams
 from streamfuse.sinks.images import encode_image
 from streamfuse.sinks.metadata.stills import metadata_for
+from streamfuse.sinks.metadata.subtitles import cues_beside
 from streamfuse.sinks.opening import open_sink
 from tests.clips import colour_texture, read_frames, texture, textures, write_clip, write_image
 from tests.thermal_files import saved
@@ -185,3 +187,15 @@ def test_a_stripped_video_has_none_and_no_srt_is_overwritten(tmp_path):
     with pytest.raises(InputError, match=r"taken\.srt already exists"):
         fuse_streams(ir, vis, tmp_path / "taken.mp4", config=PLAIN)
     assert not list(tmp_path.glob("taken*.mp4"))
+
+
+@given(st.lists(st.tuples(st.integers(0, 190), st.binary(max_size=12)), min_size=1, max_size=6))
+def test_a_damaged_srt_gives_only_sound_cues(tmp_path_factory, edits):
+    video = tmp_path_factory.getbasetemp() / "damaged srt.mkv"
+    content = bytearray(srt(3))
+    for place, replacement in edits:
+        content[place : place + 1] = replacement
+    saved(video.with_suffix(".srt"), content)
+    for cue in cues_beside(open_source(write_clip(video, [texture()])).footage):
+        assert 0 <= cue.start < cue.end
+        assert cue.as_srt(1).startswith(b"1\n")

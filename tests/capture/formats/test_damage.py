@@ -1,5 +1,6 @@
 """Whatever is done to a file, it is read or is named with the cause."""
 
+import os
 import pickle
 import struct
 import tracemalloc
@@ -12,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamfuse.capture import DamagedSourceError, open_source
+from streamfuse.capture.formats import redux
 from streamfuse.errors import InputError
 from tests.clips import colour_texture, read_frames
 from tests.thermal_files import (
@@ -41,6 +43,9 @@ FILES = {
     "stack.tif": tiff(np.array([COUNTS] * 2), compression="lzw"),
     "a.npy": npy(np.array([CELSIUS] * 2)),
     "a.csv": table(CELSIUS, title="°C\n"),
+    "a.raw": redux.HEADER + flir_counts(degrees(0, 256, 384)).tobytes(),
+    "a.png": cv2.imencode(".png", COUNTS)[1].tobytes(),
+    "a.webp": cv2.imencode(".webp", PHOTO, [cv2.IMWRITE_WEBP_QUALITY, 90])[1].tobytes(),
 }
 PLACES = st.integers(0, 200) | st.integers(0, 1200) | st.integers(0, 200_000)
 BYTES = st.binary(max_size=4) | st.sampled_from([b"\xff" * 4, b"\x7f\xff\xff\x7f", bytes(64)])
@@ -71,10 +76,10 @@ def test_damage_raises_nothing_unexpected(tmp_path_factory, name, edits, kept):
     read_both_views(saved(path, damaged(FILES[name], edits, kept)))
 
 
-@pytest.mark.parametrize("name", ["made/ros_bag/run.bag", "made/dav/ir_mid.dav"])
+@pytest.mark.parametrize("name", ["ros_bag/run.bag", "dav/ir_mid.dav", "two_tracks/both.mkv"])
 @given(edits=EDITS, kept=st.none() | PLACES)
 def test_damaged_containers(tmp_path_factory, shared, name, edits, kept):
-    original = shared / "field" / name
+    original = shared / "field/made" / name
     path = tmp_path_factory.getbasetemp() / original.name
     read_both_views(saved(path, damaged(original.read_bytes(), edits, kept)))
 
@@ -141,3 +146,24 @@ def test_an_intact_file_that_is_not_read_is_named_for_what_it_is(tmp_path, name,
     with pytest.raises(InputError, match=words) as caught:
         open_source(saved(tmp_path / name, content))
     assert "cut off" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("name", "size"), [("a.csv", 50_000_001), ("a.irg", 1_000_000_001)])
+def test_a_file_past_its_limit_is_refused_unread(tmp_path, name, size):
+    path = saved(tmp_path / name, FILES[name])
+    os.truncate(path, size)
+    with pytest.raises(InputError, match="the limit"):
+        open_source(path)
+
+
+def test_a_stack_past_its_limit_is_refused(tmp_path):
+    content = FILES["a.npy"].replace(b"(2, 24, 32), }      ", b"(1000001, 24, 32), }")
+    with pytest.raises(InputError, match="1,000,000 frames"):
+        open_source(saved(tmp_path / "a.npy", content))
+
+
+@pytest.mark.parametrize("kept", [20, 3000, 100_000])
+def test_a_cut_off_heic_is_named(tmp_path, shared, kept):
+    content = (shared / "field/real/iphone.heic").read_bytes()[:kept]
+    with pytest.raises(InputError, match=r"a\.heic is damaged"):
+        open_source(saved(tmp_path / "a.heic", content))

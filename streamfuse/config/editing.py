@@ -5,8 +5,9 @@ import re
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -22,17 +23,25 @@ from streamfuse.errors import StreamfuseError
 
 _HEAD = re.compile(r"\A(\ufeff?(?:(?:%.*|(?:---)? *(?:#.*)?)\n)*)((?s:.*))")
 _NESTING = re.compile(r"^( *)\w+: *(?:#.*)?\n(?=(?: *(?:#.*)?\n)*( *)(?:(- )|\w))", re.MULTILINE)
+_ONE_AT_A_TIME = threading.Lock()
+"""The cameras of a site save into one file."""
 
 
 def set_keys(path: Path, section: str, values: Mapping[str, Any]) -> None:
-    """The file is replaced in one step, and only if it reads back as intended."""
+    """The file is replaced in one step, and only if it reads back as intended.
+
+    `section` may be dotted, as in cameras.gate.align.
+    """
+    with _ONE_AT_A_TIME:
+        _set_keys(path, section, values)
+
+
+def _set_keys(path: Path, section: str, values: Mapping[str, Any]) -> None:
     try:
         content = path.read_bytes()
         before = parse_yaml(content, str(path)) or {}
         encoding = yaml.reader.Reader(content).encoding or "utf-8"
-        kept = before.get(section) if isinstance(before, dict) else None
-        kept = kept if isinstance(kept, dict) else {}
-        wanted = {**before, section: {**kept, **parse_yaml(_flow(dict(values)), str(path))}}
+        wanted = _changed(before, section.split("."), parse_yaml(_flow(dict(values)), str(path)))
         text = _edited(content.decode(encoding), section, values)
         if parse_yaml(text, str(path)) != wanted:
             raise ValueError
@@ -44,6 +53,14 @@ def set_keys(path: Path, section: str, values: Mapping[str, Any]) -> None:
             f"{path} cannot be changed safely, so it is left as it is. Put this under "
             f"`{section}` yourself: {_flow(dict(values))}"
         ) from None
+
+
+def _changed(settings: Any, steps: list[str], values: Mapping[str, Any]) -> dict[Any, Any]:
+    if not steps:
+        return {**settings, **values}
+    key = next((key for key in {**settings} if str(key) == steps[0]), steps[0])  # YAML may type it.
+    inner = settings[key] if isinstance(settings.get(key), dict) else {}
+    return {**settings, key: _changed(inner, steps[1:], values)}
 
 
 class _AsWritten(VersionedResolver):
@@ -61,12 +78,16 @@ def _edited(text: str, section: str, values: Mapping[str, Any]) -> str:
     head, body = _HEAD.findall(text if text[-1:] in ("", "\n") else f"{text}\n")[0]
     editor = _editor_for(body)
     settings = editor.load(body) or CommentedMap()
-    with _comments_kept_below(settings, section):
-        if not isinstance(settings.get(section), CommentedMap):
-            settings[section] = CommentedMap()
+    with ExitStack() as stack:
+        inner = settings
+        for step in section.split("."):
+            stack.enter_context(_comments_kept_below(inner, step))
+            if not isinstance(inner.get(step), CommentedMap):
+                inner[step] = CommentedMap()
+            inner = inner[step]
         for key, value in values.items():
-            with _comments_kept_below(settings[section], key):
-                settings[section][key] = editor.load(_flow(value))
+            with _comments_kept_below(inner, key):
+                inner[key] = editor.load(_flow(value))
     edited = StringIO()
     editor.dump(settings, edited)
     return (head + edited.getvalue()).replace("\n", newline)

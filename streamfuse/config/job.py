@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, PrivateAttr, model_validator
 
 from streamfuse.config.align import AlignSettings
+from streamfuse.config.cameras import check_cameras, split_cameras
 from streamfuse.config.files import as_layer, parse_yaml, read_settings
 from streamfuse.config.fusion import FusionSettings
 from streamfuse.config.live import (
@@ -68,6 +69,8 @@ class Config(Section):
     publish: PublishSettings | None = None
 
     _paths: tuple[Path, ...] = PrivateAttr(())
+    _cameras: dict[str, "Config"] = PrivateAttr({})
+    _site_name: str | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _ends_after_its_start(self) -> Self:
@@ -82,9 +85,26 @@ class Config(Section):
             )
 
     @property
+    def cameras(self) -> Mapping[str, "Config"]:
+        """The whole config of each entry under `cameras:`."""
+        return self._cameras
+
+    def camera(self, name: str) -> "Config":
+        if name not in self._cameras:
+            known = f"It has {', '.join(self._cameras)}" if self._cameras else "It has no `cameras`"
+            raise InputError(f"The config has no camera named {name!r}. {known}.")
+        return self._cameras[name]
+
+    @property
+    def site_name(self) -> str | None:
+        """This pair's name under `cameras:`, if it is one of those."""
+        return self._site_name
+
+    @property
     def camera_name(self) -> str:
         """What the page and its paths call this pair."""
-        return (self.watch and self.watch.camera) or (self.record and self.record.name) or "camera"
+        watch, record = self.watch, self.record
+        return self.site_name or (watch and watch.camera) or (record and record.name) or "camera"
 
     @property
     def file(self) -> Path | None:
@@ -129,9 +149,19 @@ def load_config(
     layers["--set"] = _dotted_layer(map(_split_assignment, assignments))
     given = ((key, value) for key, value in (flags or {}).items() if value is not None)
     layers["options"] = merge(_dotted_layer(given), as_layer(settings, Config))
+    shared, cameras = split_cameras(layers, Config, Path(file) if file else None, str(file))
+    config = _gathered(shared, file)
+    config._cameras = {name: _gathered(own, file, name) for name, own in cameras.items()}
+    check_cameras(config.cameras)
+    return config
+
+
+def _gathered(
+    layers: dict[str, dict[str, Any]], file: str | os.PathLike[str] | None, name: str | None = None
+) -> Config:
     layers = _with_rig(layers)
     config = validate(Config, {**_preset_layer(layers), **layers})
-    config._paths = (Path(file),) if file else ()
+    config._paths, config._site_name = (Path(file),) if file else (), name
     return config
 
 

@@ -17,13 +17,13 @@ Location = Annotated[str | None, IS_LOCATION]
 """A path, pattern or address. In a file, a relative path starts at the file's own folder."""
 
 
-def _word(text: str) -> str:
+def checked_word(text: str) -> str:
     if not re.fullmatch(r"[\w-]{1,64}", text):
         raise ValueError("it should be up to 64 letters, digits, - and _, with no spaces")
     return text
 
 
-Word = Annotated[str, AfterValidator(_word)]
+Word = Annotated[str, AfterValidator(checked_word)]
 
 
 class Section(BaseModel):

@@ -118,8 +118,7 @@ def test_no_text_gives_anything_but_a_config_or_a_message(tmp_path_factory, piec
 @pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "configs").glob("*.yaml")))
 def test_the_examples_are_valid(path):
     config = load_config(path)
-    assert config.ir.source
-    assert config.vis.source
+    assert all(pair.ir.source and pair.vis.source for pair in config.cameras.values() or [config])
 
 
 def test_every_key_has_a_description():

@@ -22,7 +22,12 @@ def fuse(
     ] = None,
     output: Annotated[
         str | None,
-        Option("--output", "-o", metavar="OUT", help="An .mp4 or .mkv, an image, or a folder/."),
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="An .mp4 or .mkv, an image, a folder/, or - for a pipe.",
+        ),
     ] = None,
     report: options.Report = None,
     maps: Annotated[

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from streamfuse.config.section import IS_LOCATION, Section, section_in
-from streamfuse.config.streams import names_camera
+from streamfuse.config.streams import PIPE, names_camera
 from streamfuse.errors import InputError
 from streamfuse.limits import MAX_CONFIG_BYTES, read_at_most
 
@@ -132,7 +132,7 @@ def _located(location: str, file: Path) -> str:
             f"{file}: the path {location!r} holds a control character, as a backslash between "
             "double quotes makes. Write it in single quotes, or in none."
         )
-    if not location or "://" in location or PureWindowsPath(location).drive:
+    if location in ("", PIPE) or "://" in location or PureWindowsPath(location).drive:
         return location
     # A trailing slash, which marks a folder, would not survive in a Path.
     return os.path.join(file.parent, os.path.expanduser(location.replace("\\", "/")))  # noqa: PTH111, PTH118

@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, Field, field_validator
 from streamfuse.config.align import FrameSize
 from streamfuse.config.section import Location, Section
 
+PIPE = "-"
+"""As an output's name, it is the standard output."""
 Half = Literal["left", "right", "top", "bottom"]
 Crop = Half | tuple[int, int, int, int]
 
@@ -102,7 +104,7 @@ class OutputSettings(Section):
     main_key = "path"
 
     path: Location = None
-    """An .mp4, .mov or .mkv video, an image, or a folder for PNG images."""
+    """An .mp4, .mov or .mkv video, an image, a folder for PNG images, or - for a pipe."""
     lossless: bool = False
     """Keep every value: FFV1 in .mkv, lossless H.264 in .mp4 and .mov. Few browsers play these."""
     crf: float = Field(default=20, ge=1, le=51)

@@ -20,6 +20,7 @@ _PLAYABLE = {
     "mp4": {"aac", "mp3", "opus", "flac"},
     "mov": {"aac", "mp3"},
     "matroska": {"aac", "mp3", "opus", "flac", "vorbis"},
+    "mpegts": set(),
 }
 """What each container holds and browsers play. Anything else becomes AAC."""
 _AAC_LAYOUTS = {1: "mono", 6: "5.1"}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from streamfuse.capture.images import IMAGE_SUFFIXES
-from streamfuse.config.streams import OutputSettings
+from streamfuse.config.streams import PIPE, OutputSettings
 from streamfuse.errors import InputError
 from streamfuse.sinks.destination import Destination
 from streamfuse.sinks.images import FolderSink, StillSink
@@ -25,6 +25,10 @@ def open_sink(
     if isinstance(location, Sink):
         return location
     settings = settings or OutputSettings()
+    if location == PIPE:
+        from streamfuse.sinks.pipe import FilePipe
+
+        return FilePipe(settings, threads)
     text = os.path.expanduser(location)  # noqa: PTH111 (Path's raises on an unknown user)
     if not text:
         raise InputError("The name of the output is empty. Give one, such as fused.mp4.")

@@ -22,22 +22,6 @@ def write_clips(folder: Path, count: int, loop: int = LOOP, shift: int = 0) -> l
     return clips
 
 
-def write_loop(path: Path, pictures: list[np.ndarray], seconds: int) -> None:
-    """Encode the pictures there and back, once, and repeat the packets."""
-    once = path.with_stem("once")
-    _encode(once, pictures, 2 * len(pictures))
-    with av.open(path, "w") as container:
-        with av.open(once) as source:
-            stream = container.add_stream_from_template(source.streams.video[0])
-        for start in range(0, seconds, 2 * LOOP // FPS):
-            with av.open(once) as source:
-                for packet in filter(lambda each: each.size, source.demux(video=0)):
-                    shift = round(start / packet.time_base)
-                    packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                    packet.stream = stream
-                    container.mux(packet)
-
-
 def _encode(path: Path, pictures: list[np.ndarray], count: int) -> None:
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "crf": "20"})

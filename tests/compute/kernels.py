@@ -16,6 +16,7 @@ class Recorder(Float64Device):
     def __init__(self):
         super().__init__()
         self.kernels = {}
+        self.last_steps = []
 
     def workspace(self):
         workspace = super().workspace()
@@ -23,6 +24,7 @@ class Recorder(Float64Device):
         return workspace
 
     def _load(self, steps):
+        self.last_steps = steps
         self.kernels |= {step.kernel: None for step in steps if isinstance(step, Launch)}
         return lambda: None
 

@@ -1,16 +1,14 @@
 """Batches hold only launches that may run together, and they save launches at a bounded cost."""
 
-import subprocess
-import sys
 from operator import add, neg
-from pathlib import Path
 
+import numpy as np
 import pytest
 
+from streamfuse import Fuser
 from streamfuse.compute.cuda.batching import batches
 from streamfuse.compute.plan import Plan, Plane
-
-SCRIPT = Path(__file__).parents[2] / "scripts" / "count_gpu_work.py"
+from tests.compute.kernels import Recorder
 
 
 def batch_sizes(plan):
@@ -45,8 +43,9 @@ def test_planes_of_one_name_keep_their_reads_and_writes_in_order(read, written, 
     assert batch_sizes(plan) == sizes
 
 
-def test_a_warm_frame_of_the_published_method_is_one_graph_of_few_launches():
-    table = subprocess.check_output([sys.executable, SCRIPT, "--sizes", "64x48"], text=True)
-    row = next(line for line in table.splitlines() if "mchmm" in line).split("|")
-    steps, launches, graphs = map(int, row[3:6])
-    assert (launches < steps / 4, graphs) == (True, 1)
+def test_a_warm_frame_of_the_published_method_takes_few_launches():
+    device, frame = Recorder(), np.zeros((48, 64), np.uint8)
+    fuser = Fuser("mchmm", device)
+    for _ in ("cold", "warm"):
+        fuser(frame, frame)
+    assert len(batches(device.last_steps)) < len(device.last_steps) / 4

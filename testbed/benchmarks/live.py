@@ -1,0 +1,103 @@
+"""`streamfuse live` on two cameras, which are recordings that a real RTSP server replays."""
+
+import json
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from os import devnull
+from typing import NamedTuple
+
+import psutil
+
+from testbed.benchmarks.files import write_drone_clips
+from testbed.benchmarks.run import Rows, Run
+from testbed.cameras import PASSWORD, Program, Server, fetch, free_port, wait_for
+from testbed.timing import FFMPEG, STREAMFUSE, as_users_run, cost_of
+
+RTSP = "-rtsp_transport", "tcp"
+AS_A_CAMERA = "-bf", "0", "-g", "50"
+SETTLING_SECONDS = 5
+
+
+class Load(NamedTuple):
+    cores: float
+    """CPU seconds a second."""
+    fps: float | str
+
+
+def cores_used(program: Program, seconds: float) -> float:
+    time.sleep(SETTLING_SECONDS)
+    process = psutil.Process(program.process.pid)
+
+    def used() -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in [process, *process.children(True)])
+
+    before = used()
+    time.sleep(seconds)
+    assert program.process.poll() is None, f"{program.command} stopped."
+    return (used() - before) / seconds
+
+
+def _live(options: Sequence[object], seconds: int, readers: int = 0) -> Load:
+    """The web server runs in every case, since it says when the run is under way."""
+    port = free_port()
+
+    def status() -> dict:
+        with suppress(OSError, ValueError):
+            return json.loads(fetch(f"http://127.0.0.1:{port}/status")[2])
+        return {}
+
+    with ExitStack() as stack:
+        command = as_users_run([*STREAMFUSE, "live", *options, "--device=cpu", f"--web={port}"])
+        program = stack.enter_context(Program(*command))
+        wait_for(lambda: time.sleep(0.5) or status().get("healthy"), 120)
+        for _ in range(readers):
+            url = f"http://127.0.0.1:{port}/stream.ts"
+            stack.enter_context(Program(*FFMPEG, "-i", url, "-c", "copy", "-f", "null", devnull))
+        return Load(cores_used(program, seconds), status()["fps"])
+
+
+def _decoding(urls: Sequence[str], seconds: int) -> Load:
+    inputs = [part for url in urls for part in (*RTSP, "-i", url)]
+    with Program(*FFMPEG, *inputs, "-map", "0", "-map", "1", "-f", "null", devnull) as program:
+        return Load(cores_used(program, seconds), "")
+
+
+def live(run: Run) -> Rows:
+    """Several outputs against one, and watching without a picture against decoding."""
+    yield "A 1080p pair at 25 frames/s", "Cores", "Ratio", "Frames/s"
+    clips = write_drone_clips(run.folder, *AS_A_CAMERA)
+    rig, recordings = run.folder / "rig.yaml", run.folder / "recordings"
+    cost_of([*STREAMFUSE, "align", *clips, "-o", rig])
+    with Server(run.folder) as server, ExitStack() as cameras:
+        for clip in clips:
+            source = "-re", "-stream_loop", -1, "-i", clip, "-c", "copy"
+            target = *RTSP, "-f", "rtsp", server.url(clip.stem, "camera:camera")
+            cameras.enter_context(Program(*FFMPEG, *source, *target))
+        server.wait_for_channels("ir", "vis")
+        urls = server.url("ir"), server.url("vis")
+
+        def recording(*options: object, readers: int = 0) -> Callable[[], Load]:
+            given = [*urls, "--rig", rig, "--record", recordings, *options]
+            return lambda: _live(given, run.seconds, readers)
+
+        publish = "--publish", server.url("fused", f"poster:{PASSWORD}")
+        watch = "--record-raw", "--set=record.fused=false", "--events", run.folder / "events.jsonl"
+        comparisons = (
+            {
+                "Recording": recording(),
+                "Recording, publishing and three readers": recording(*publish, readers=3),
+            },
+            {
+                "FFmpeg decoding both streams": lambda: _decoding(urls, run.seconds),
+                "Keeping the cameras' streams, and watching": recording(*watch),
+            },
+        )
+        for cases in comparisons:
+            yardstick = None
+            for label, measure in cases.items():
+                load = measure()
+                yardstick = yardstick or load
+                shutil.rmtree(recordings, ignore_errors=True)
+                yield label, load.cores, load.cores / yardstick.cores, load.fps

@@ -8,6 +8,9 @@ import numpy as np
 Size = tuple[int, int]
 """Width and height in pixels."""
 
+NODE_STEP = 8
+"""Geometry is smooth, so it is computed at every eighth pixel and interpolated."""
+
 
 def size_of(image: np.ndarray) -> Size:
     return image.shape[1], image.shape[0]
@@ -43,6 +46,17 @@ def project(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
     return mapped[:, :2] / mapped[:, 2:]
 
 
+def similarity(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The shift, zoom and tilt that best take N×2 points to others."""
+    first, second = (points @ (1, 1j) for points in (before, after))
+    centred = first - first.mean()
+    turn = np.vdot(centred, second) / np.vdot(centred, centred)
+    shift = second.mean() - turn * first.mean()
+    return np.array(
+        [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]]
+    )
+
+
 @lru_cache(maxsize=32)
 def grid_points(size: Size, count: int = 24) -> np.ndarray:
     """`count`×`count` points spread evenly over a frame, its corners included."""
@@ -50,6 +64,21 @@ def grid_points(size: Size, count: int = 24) -> np.ndarray:
     points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     points.flags.writeable = False
     return points
+
+
+@lru_cache(maxsize=32)
+def nodes_of(size: Size) -> np.ndarray:
+    """rows×columns×2 positions, where `cv2.resize` puts a small picture's pixels, and a spare."""
+    across, down = ((np.arange(-1, side // NODE_STEP + 2) + 0.5) * NODE_STEP - 0.5 for side in size)
+    nodes = np.stack(np.meshgrid(across, down), axis=-1)
+    nodes.flags.writeable = False
+    return nodes
+
+
+def between_nodes(values: np.ndarray, size: Size) -> np.ndarray:
+    """A float32 value for each pixel, from one for each of `nodes_of(size)`."""
+    plane = cv2.resize(values.astype(np.float32), None, fx=NODE_STEP, fy=NODE_STEP)
+    return plane[NODE_STEP:, NODE_STEP:][: size[1], : size[0]]
 
 
 def inside(points: np.ndarray, size: Size) -> np.ndarray:

@@ -1,17 +1,21 @@
 """Two cameras' geometry at the sizes that their frames really have."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from streamfuse.align.geometry import (
     Size,
+    distance,
     grid_points,
     keeps_frame_whole,
+    overlap_points,
     project,
     resizing,
     same_shape,
+    similarity,
+    size_of,
 )
 from streamfuse.align.points import check_points, fit_points
 from streamfuse.config.align import AlignSettings, LensSettings
@@ -26,6 +30,8 @@ class Lens:
     def __init__(self, settings: LensSettings, made_for: Size, size: Size, name: str) -> None:
         self.matrix = resizing(made_for, size) @ np.array(settings.camera_matrix)
         self.distortion = np.array(settings.distortion)
+        self._size = size
+        self._maps: dict[Size, tuple[np.ndarray, np.ndarray]] = {}
         self._reach = np.inf
         frame = grid_points(size)
         straight = self.undistort(frame)
@@ -50,6 +56,17 @@ class Lens:
         rays = np.c_[rays / excess, np.ones(len(rays))]
         bent, _ = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), self.matrix, self.distortion)
         return self.matrix[:2, 2] + (bent[:, 0] - self.matrix[:2, 2]) * excess
+
+    def straightened(self, picture: np.ndarray) -> np.ndarray:
+        """One of the camera's pictures, at any resolution, as an ideal lens would give it."""
+        size = size_of(picture)
+        if size not in self._maps:
+            matrix = resizing(self._size, size) @ self.matrix
+            self._maps[size] = cv2.initUndistortRectifyMap(
+                matrix, self.distortion, np.eye(3), matrix, size, cv2.CV_32FC1
+            )
+        maps = self._maps[size]
+        return cv2.remap(picture, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _rays(self, points: np.ndarray) -> np.ndarray:
         return project(np.linalg.inv(self.matrix), points)
@@ -101,6 +118,22 @@ class Rig:
         mapped = _undistorted(self.vis_lens, points) @ back[:, :2].T + back[:, 2]
         straight = mapped[:, :2] / np.maximum(mapped[:, 2:], 1e-3)  # past the horizon is far away
         return self.ir_lens.distort(straight) if self.ir_lens else straight
+
+    def moved(self, before: np.ndarray, after: np.ndarray) -> "Rig":
+        """The rig that puts at N×2 visible pixels `after` what this one puts at `before`.
+
+        It differs by a shift, a zoom and a tilt.
+        """
+        change = similarity(*(_undistorted(self.vis_lens, points) for points in (before, after)))
+        return replace(self, homography=change @ self.homography)
+
+    def distance_to(self, other: "Rig") -> float:
+        """How far apart the two put thermal, as a share of the overlap's side."""
+        shared = overlap_points(self.homography, self.ir_size, self.vis_size)
+        if not len(shared):
+            return np.inf
+        apart = distance(self.homography, other.homography, self.ir_size, self.vis_size)
+        return apart / float(np.sqrt((np.ptp(shared, axis=0) + 1).prod()))
 
 
 def _undistorted(lens: Lens | None, points: np.ndarray) -> np.ndarray:

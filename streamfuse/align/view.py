@@ -21,17 +21,22 @@ SHARP_SIDE = 640
 _ZOOMS_PER_OCTAVE = 3
 
 
-def _edge_directions(image: np.ndarray) -> np.ndarray:
+def edge_directions(image: np.ndarray) -> np.ndarray:
     """(gx + i·gy)² over the local gradient energy, as H×W×2, for grey levels 0..255.
 
     Doubling the angle makes an edge look the same whichever side is brighter.
     """
+    return cv2.merge(edge_planes(image)[:2])
+
+
+def edge_planes(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The two planes of `edge_directions`, and the squared gradient."""
     gx = cv2.Sobel(image, cv2.CV_32F, 1, 0, scale=1 / 8)
     gy = cv2.Sobel(image, cv2.CV_32F, 0, 1, scale=1 / 8)
     xx, yy = gx * gx, gy * gy
     energy = xx + yy
-    gain = 1 / (energy + 0.5 * cv2.blur(energy, (9, 9)) + 0.5)
-    return cv2.merge([(xx - yy) * gain, 2 * gx * gy * gain])
+    divisor = cv2.addWeighted(energy, 1, cv2.blur(energy, (9, 9)), 0.5, 0.5)
+    return (xx - yy) / divisor, cv2.multiply(gx, gy, scale=2) / divisor, energy
 
 
 def _turned(field: np.ndarray, homography: np.ndarray, size: Size) -> np.ndarray:
@@ -74,9 +79,9 @@ class View:
         return _turned(self._fields[step], to_grid @ resizing(level, self.size), size)
 
     def _describe(self, size: Size) -> np.ndarray:
-        field = _edge_directions(resize(self._frames[0], size))
+        field = edge_directions(resize(self._frames[0], size))
         for frame in self._frames[1:]:
-            field += _edge_directions(resize(frame, size))
+            field += edge_directions(resize(frame, size))
         field /= len(self._frames)
         if self._mask is None:
             return field - cv2.blur(field, (19, 19))

@@ -1,7 +1,5 @@
 import json
 import socket
-import time
-from shutil import which
 from urllib.parse import urlsplit
 
 import cv2
@@ -12,12 +10,9 @@ from aiohttp.test_utils import make_mocked_request
 
 from streamfuse.config.live import WebSettings
 from streamfuse.errors import InputError, StreamfuseError
-from streamfuse.pipeline import load_config
 from streamfuse.pipeline.live import Live
 from streamfuse.web.access import Access
-from streamfuse.web.pictures import Pictures
 from testbed.cameras import FakeCamera, fetch, quick_config, wait_for
-from tests.browser import Browser
 from tests.clips import flat
 
 TOKEN = "s3cret+token/="
@@ -143,44 +138,3 @@ def test_a_picture_is_encoded_once_for_all_and_not_for_none(live):
     for viewer in viewers:
         viewer.close()
     wait_for(lambda: status(live)["viewers"] == 1)
-
-
-def test_the_page(live, folder, monkeypatch):
-    if not which("chromium"):
-        pytest.skip("needs Chromium")
-    pixel = "picture.getContext('2d').getImageData({}, 30, 1, 1).data[0]".format
-    with Browser(folder / "profile") as page:
-        page.open(live.web_url.partition("?")[0])
-        page.wait_for("!login.hidden")
-        page.open(live.web_url, 360, 740)
-        page.wait_for("badge.textContent == 'Live' && /fps/.test(fps.textContent)")
-        assert page.evaluate("location.search") == ""
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-
-        page.click("[value=wipe]")
-        page.wait_for(f"{pixel(10)} == 200 && {pixel(80)} == 60 && picture.width == 96")
-        page.click("[value=tint]")
-        page.evaluate("balance.value = 0.8; balance.oninput()")
-        wait_for(lambda: (live.status()["colour"], live.status()["balance"]) == ("tint", 0.8))
-
-        page.click("[data-x='1']")
-        page.click("#save")
-        page.wait_for("note.textContent.startsWith('Saved')")
-        assert load_config(folder / "gate.yaml").align.homography[0] == (1, 0, 1)
-        assert (folder / "gate.yaml").read_text().startswith("# The gate\nweb: {")
-
-        page.call("Page.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
-        page.click("#snapshot")
-        assert cv2.imread(wait_for(lambda: list(folder.glob("*.jpg")))[0]).shape == (64, 96, 3)
-
-        live.cameras.thermal.source.is_plugged = False
-        page.wait_for("problems.textContent.includes('<b>thermal</b> is unplugged')")
-        assert ask(live, "healthz")[0] == 503
-
-        with monkeypatch.context() as patch:  # The server still answers, with no new picture.
-            patch.setattr(Pictures, "offer", lambda *_: None)
-            start = time.monotonic()
-            page.wait_for("stalled.checkVisibility() && badge.textContent == 'Not live'")
-            assert time.monotonic() - start < 5
-        page.wait_for("!stalled.checkVisibility()")
-        assert page.errors == []

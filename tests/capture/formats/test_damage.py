@@ -162,7 +162,7 @@ def test_a_stack_past_its_limit_is_refused(tmp_path):
         open_source(saved(tmp_path / "a.npy", content))
 
 
-@pytest.mark.parametrize("kept", [20, 3000, 100_000])
+@pytest.mark.parametrize("kept", [20, 3000, 100_000, -5000])
 def test_a_cut_off_heic_is_named(tmp_path, shared, kept):
     content = (shared / "field/real/iphone.heic").read_bytes()[:kept]
     with pytest.raises(InputError, match=r"a\.heic is damaged"):

@@ -1,6 +1,6 @@
 """Checks the CUDA back end on a real GPU: agreement with the CPU, and time per frame.
 
-python scripts/check_gpu.py
+python scripts/check_gpu.py [--sizes WxH ...] [--presets NAME ...] [--profile]
 
 Needs no data. Exits with status 1 if there is no working GPU, or if a result differs. A time
 over its aim is marked, and does not change the status.
@@ -8,6 +8,7 @@ over its aim is marked, and does not change the status.
 
 import argparse
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from itertools import cycle, islice
@@ -18,23 +19,28 @@ import cv2
 import numpy as np
 
 from streamfuse import Fuser, InputError
+from streamfuse.capture import open_source
 from streamfuse.compute.choose import choose_device
 from streamfuse.config.presets import preset_names
 from streamfuse.config.streams import OutputSettings
 from streamfuse.demo.scene import RoadScene
+from streamfuse.pipeline import fuse_streams, load_config
 from streamfuse.sinks.nvenc import nvenc_options
 
 sys.path.append(str(Path(__file__).parents[1]))
 from testbed.pictures import psnr
+from testbed.road_clips import write_video
 
 LEAST_PSNR = 50
 """Rounding flips a few near-ties between the sources, so the pictures need not be equal."""
+LEAST_ENCODED_PSNR = 30
 WARM_UP = 5
 """A cold frame, then two that make the warm plans and two that capture their graphs."""
 COMPARED_FRAMES = WARM_UP + 2
 AIMS = {(640, 512): 1.0, (1920, 1080): 3.0}
 """Milliseconds on an H100, from grey host frames to a host frame."""
 AIMED_PRESETS = ("mchmm", "standard")
+DEVICES = ("cuda", "cpu")
 
 Frames = list[tuple[np.ndarray, np.ndarray]]
 
@@ -68,9 +74,9 @@ def weighted_half_size(fuser: Fuser, ir: np.ndarray, vis: np.ndarray) -> np.ndar
     return fuser.fuse_planes(ir, grey(vis), weight)
 
 
-def agreement(frames: Frames) -> Iterator[tuple[str, float, float]]:
+def agreement(frames: Frames, presets: list[str]) -> Iterator[tuple[str, float, float]]:
     """Each case, with the PSNR against the CPU of its cold frame and of its worst warm one."""
-    for preset in preset_names():
+    for preset in presets:
         for case in (colour, raw_cupy_arrays, weighted_half_size):
             with Fuser(preset, "cuda") as gpu, Fuser(preset, "cpu") as cpu:
                 cold, *warm = (psnr(case(gpu, *pair), case(cpu, *pair)) for pair in frames)
@@ -80,7 +86,7 @@ def agreement(frames: Frames) -> Iterator[tuple[str, float, float]]:
 def warp_agreement(image: np.ndarray) -> float:
     y, x = np.indices(image.shape, np.float32)
     maps = (0.875 * x + y / 8 - 2, y - x / 16 - 1)
-    gpu, cpu = (choose_device(name).warp(*maps) for name in ("cuda", "cpu"))
+    gpu, cpu = (choose_device(name).warp(*maps) for name in DEVICES)
     return psnr(gpu(image).get(), cpu(image))
 
 
@@ -96,7 +102,7 @@ def milliseconds(fuser: Fuser, frames: list, count: int, wait: Callable[[], None
     return 1e3 * median(times[WARM_UP:])
 
 
-def print_times(frames: Frames, count: int) -> None:
+def print_times(frames: Frames, presets: list[str], count: int) -> None:
     import cupy
 
     wait = cupy.cuda.get_current_stream().synchronize
@@ -109,7 +115,7 @@ def print_times(frames: Frames, count: int) -> None:
     }
     aim = AIMS.get(frames[0][0].shape[::-1])
     print(f"{'ms per warm frame':36}" + "".join(f"{label:>12}" for label in cases))
-    for preset in preset_names():
+    for preset in presets:
         times = [
             milliseconds(Fuser(preset, on), given, count, wait) for on, given in cases.values()
         ]
@@ -119,14 +125,66 @@ def print_times(frames: Frames, count: int) -> None:
         print(line, flush=True)
 
 
-def print_agreement(frames: Frames) -> bool:
+def print_profiles(frames: Frames, presets: list[str]) -> None:
+    from testbed.gpu_profile import print_profile
+
+    for preset in presets:
+        print(f"\n{preset} on the GPU alone")
+        with Fuser(preset, "cuda") as fuser:
+            for ir, vis in frames:
+                fuser(ir, grey(vis))
+            print_profile(fuser)
+
+
+def print_scores(label: str, *scores: float, least: float = LEAST_PSNR) -> bool:
+    agrees = min(scores) >= least
+    print(f"{label:36}" + "".join(f"{s:12.1f}" for s in scores) + "  DIFFERS" * (not agrees))
+    return agrees
+
+
+def print_agreement(frames: Frames, presets: list[str]) -> bool:
     print(f"{'dB against the CPU':36}{'cold':>12}{'warm':>12}")
-    passed = True
-    for label, *scores in [*agreement(frames), ("warp", warp_agreement(frames[0][0]))]:
-        agrees = min(scores) >= LEAST_PSNR
-        print(f"{label:36}" + "".join(f"{s:12.1f}" for s in scores) + "  DIFFERS" * (not agrees))
-        passed &= agrees
-    return passed
+    rows = [*agreement(frames, presets), ("warp", warp_agreement(frames[0][0]))]
+    results = [print_scores(*row) for row in rows]
+    return all(results)
+
+
+def write_offset_clips(folder: Path, size: tuple[int, int], count: int) -> list[Path]:
+    """Thermal has half the size, and is shifted as by parallax: most where the road is nearest."""
+    width, height = size
+    scene, clips = RoadScene(width, height), [folder / "ir.mp4", folder / "vis.mp4"]
+    y, x = np.indices((height // 2, width // 2), np.float32) * 2 + 0.5
+    x += np.interp(y, (0.6 * height, height), (0, width / 60)).astype(np.float32)
+    write_video(
+        clips[0], [cv2.remap(scene.thermal(n), x, y, cv2.INTER_LINEAR) for n in range(count)]
+    )
+    write_video(clips[1], [scene.visible(n) for n in range(count)])
+    return clips
+
+
+def print_whole_runs(folder: Path, size: tuple[int, int], presets: list[str], count: int) -> bool:
+    """Every stage from decoding to encoding, with the rig followed and its parallax corrected."""
+    print(f"\n{'dB against the CPU, a whole video':36}{'worst':>12}")
+    clips = write_offset_clips(folder, size, count)
+    rig = {"homography": [[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]], "offset": 0}
+
+    def fused(name: str, **settings: object) -> list[np.ndarray]:
+        fuse_streams(*clips, folder / name, config=load_config(align=rig, **settings))
+        return [frame.to_rgb() for frame in open_source(folder / name).frames()]
+
+    def compare(label: str, on_gpu: list, on_cpu: list, least: float) -> bool:
+        worst = min(psnr(*pair) for pair in zip(on_gpu, on_cpu, strict=True))
+        return print_scores(label, worst, least=least)
+
+    results = []
+    for preset in presets:
+        settings = {"preset": preset, "view": {"colour": "tint"}, "output": {"lossless": True}}
+        on_gpu, on_cpu = (fused(f"{preset}-{on}.mkv", device=on, **settings) for on in DEVICES)
+        results.append(compare(f"{preset}, lossless", on_gpu, on_cpu, LEAST_PSNR))
+    encoder = "nvenc" if nvenc_options(OutputSettings(), size, on_gpu=True) else "x264"
+    encoded = fused("encoded.mp4", device="cuda", **settings | {"output": {"encoder": encoder}})
+    results.append(compare(f"{preset}, encoded by {encoder}", encoded, on_cpu, LEAST_ENCODED_PSNR))
+    return all(results)
 
 
 def size(text: str) -> tuple[int, int]:
@@ -137,7 +195,9 @@ def size(text: str) -> tuple[int, int]:
 def main() -> int | str:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sizes", type=size, nargs="+", default=list(AIMS))
-    parser.add_argument("--frames", type=int, default=30, help="how many frames to time")
+    parser.add_argument("--frames", type=int, default=30, help="how many to time, and of a video")
+    parser.add_argument("--presets", nargs="+", choices=preset_names(), default=preset_names())
+    parser.add_argument("--profile", action="store_true", help="also time each kernel")
     options = parser.parse_args()
     if options.frames < 2:
         parser.error("--frames must be 2 or more")
@@ -151,9 +211,14 @@ def main() -> int | str:
     for width, height in options.sizes:
         print(f"\n{width}×{height}", flush=True)
         frames = scene_frames(width, height, min(options.frames, COMPARED_FRAMES))
-        passed &= print_agreement(frames)
-        print_times(frames, options.frames)
-    print("\nThe GPU agrees with the CPU." if passed else f"\nFAILED: under {LEAST_PSNR} dB.")
+        passed &= print_agreement(frames, options.presets)
+        print_times(frames, options.presets, options.frames)
+        if options.profile:
+            print_profiles(frames, options.presets)
+    with tempfile.TemporaryDirectory() as folder:
+        even = tuple(-(-side // 4) * 4 for side in options.sizes[0])
+        passed &= print_whole_runs(Path(folder), even, options.presets, options.frames)
+    print("\nThe GPU agrees with the CPU." if passed else "\nFAILED: see DIFFERS above.")
     return int(not passed)
 
 

@@ -270,7 +270,8 @@ def test_the_stand_in_does_not_mix_device_and_host_arrays(cupy):
 
 
 def run_check_gpu(monkeypatch):
-    monkeypatch.setattr(sys, "argv", [CHECK_GPU, "--sizes", "33x17", "--frames", "2"])
+    options = "--sizes=45x33", "--frames=2", "--presets=fast"
+    monkeypatch.setattr(sys, "argv", [CHECK_GPU, *options])
     with pytest.raises(SystemExit) as ending:
         runpy.run_path(CHECK_GPU, run_name="__main__")
     return ending.value.code
@@ -280,7 +281,8 @@ def test_the_hardware_check_runs(cupy, monkeypatch, capsys):
     monkeypatch.setattr(streamfuse, "Fuser", quick_fuser)
     status, printed = run_check_gpu(monkeypatch), capsys.readouterr().out
     assert status == 0, printed
-    assert all(preset in printed for preset in preset_names())
+    assert "fast, raw cupy arrays" in printed
+    assert "fast, encoded by x264" in printed
 
 
 def test_the_hardware_check_fails_plainly_with_no_gpu(monkeypatch):

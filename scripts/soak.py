@@ -36,7 +36,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from streamfuse.capture.decoded import FrameMaker
 from streamfuse.pipeline import load_config
 from streamfuse.pipeline.live import Live
-from streamfuse.pipeline.processor import Processor
+from streamfuse.pipeline.stages.fuse import Fuse
 from testbed.cameras import PASSWORD, Server, Watcher, fetch, free_port, taken_at, wait_for
 
 FULL, SMALL = (640, 512), (320, 256)
@@ -44,17 +44,22 @@ VISIBLE_FPS, THERMAL_FPS = 25, 9
 
 
 class Log(Watcher):
-    """For each fused shot: when it came, its time, and when its two pictures were taken."""
+    """For each fused sample: when it came, its time, and when its two pictures were taken."""
 
     def __init__(self, seconds=0):
         self._rows = np.full((int(seconds * VISIBLE_FPS) + 5000, 4), np.nan)  # so it never grows
         self._count = 0
 
-    def show(self, shot):
+    def write_sample(self, sample):
         now = time.monotonic()
-        super().show(shot)
-        if not shot.notices:
-            row = now, shot.picture.time, taken_at(shot.thermal), taken_at(shot.visible)
+        super().write_sample(sample)
+        if not sample.notices:
+            row = (
+                now,
+                sample.picture.time,
+                taken_at(sample.thermal_picture),
+                taken_at(sample.visible),
+            )
             self._rows[self._count % len(self._rows)] = row
             self._count += 1
 
@@ -85,20 +90,20 @@ def running(server, watcher, **settings):
 @contextmanager
 def timed_fusion(at_least=0.0):
     """The seconds of each call, which is made to last `at_least` so long."""
-    plain, spans = Processor.__call__, []
+    plain, spans = Fuse.__call__, []
 
-    def timed(self, pair):
+    def timed(self, sample):
         start = time.monotonic()
-        frame = plain(self, pair)
+        sample = plain(self, sample)
         time.sleep(max(start + at_least - time.monotonic(), 0)) if at_least else None
         spans.append(time.monotonic() - start)
-        return frame
+        return sample
 
-    Processor.__call__ = timed
+    Fuse.__call__ = timed
     try:
         yield spans
     finally:
-        Processor.__call__ = plain
+        Fuse.__call__ = plain
 
 
 def command(*arguments):

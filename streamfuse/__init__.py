@@ -8,27 +8,61 @@ from streamfuse.errors import InputError, StreamfuseError
 
 if TYPE_CHECKING:
     from streamfuse import metrics
-    from streamfuse.fusion.fuser import Fuser
+    from streamfuse.array_api import Fuser, fuse
+    from streamfuse.batch import fuse_batch
+    from streamfuse.capture import Source
+    from streamfuse.config.job import load_config
+    from streamfuse.frame import Frame
     from streamfuse.fusion.stack import fuse_stack
-    from streamfuse.fusion.still import fuse
+    from streamfuse.pipeline import fuse_streams
+    from streamfuse.pipeline.alignment.rig import align_streams, find_rig
+    from streamfuse.pipeline.live import Live, fuse_live
     from streamfuse.pipeline.radiometry import read_thermal
+    from streamfuse.sample import Sample
+    from streamfuse.sinks import Sink
 
 __all__ = [
+    "Frame",
     "Fuser",
     "InputError",
+    "Live",
+    "Sample",
+    "Sink",
+    "Source",
     "StreamfuseError",
+    "align_streams",
+    "find_rig",
     "fuse",
+    "fuse_batch",
+    "fuse_live",
     "fuse_stack",
+    "fuse_streams",
+    "load_config",
     "metrics",
     "read_thermal",
 ]
 
 _MODULES = {
-    "Fuser": "fusion.fuser",
-    "fuse": "fusion.still",
+    "Frame": "frame",
+    "Fuser": "array_api",
+    "Live": "pipeline.live",
+    "Sample": "sample",
+    "Sink": "sinks",
+    "Source": "capture",
+    "align_streams": "pipeline.alignment.rig",
+    "find_rig": "pipeline.alignment.rig",
+    "fuse": "array_api",
+    "fuse_batch": "batch",
+    "fuse_live": "pipeline.live",
     "fuse_stack": "fusion.stack",
+    "fuse_streams": "pipeline",
+    "load_config": "config.job",
     "read_thermal": "pipeline.radiometry",
 }
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def __getattr__(name: str) -> Any:

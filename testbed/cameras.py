@@ -183,15 +183,15 @@ class FakeCamera(Source):
 
 
 class Watcher(Screen):
-    """Keeps the latest shot, and when it last saw plain fusion of two current pictures."""
+    """Keeps the latest sample, and when it last saw plain fusion of two current pictures."""
 
-    shot = None
+    sample = None
     fused_at = 0.0
 
-    def show(self, shot):
-        self.shot = shot
-        if not shot.notices:
-            self.fused_at = min(taken_at(shot.thermal), taken_at(shot.visible))
+    def write_sample(self, sample):
+        self.sample = sample
+        if not sample.notices:
+            self.fused_at = min(taken_at(sample.thermal_picture), taken_at(sample.visible))
 
     def wait_for_fusion(self, seconds=60.0):
         since = time.monotonic()
@@ -199,11 +199,14 @@ class Watcher(Screen):
         return time.monotonic() - since
 
     def wait_for_notices(self, *notices):
-        return wait_for(lambda: (shot := self.shot) and shot.notices == notices and shot)
+        return wait_for(lambda: (sample := self.sample) and sample.notices == notices and sample)
 
 
 def quick_config(file=None, **settings):
-    return load_config(file, **{"preset": "fast", "threads": 1, "align": "off", **settings})
+    # A stamped test picture is no scene, and some times on it pass for a black-hot one.
+    defaults = {"thermal": {"detect_black_hot": False}}
+    quick = {"preset": "fast", "threads": 1, "align": "off"}
+    return load_config(file, defaults=defaults, **{**quick, **settings})
 
 
 def _publish(url, fps, width, height, drift):

@@ -13,8 +13,20 @@ PACKAGE = Path(streamfuse.__file__).parent
 CHECKOUT = Path(__file__).parents[1]
 SCRIPTS = sorted(CHECKOUT.glob("scripts/*.py"))
 BASE = ["config", "compute"]
-STAGES = ["demo", "capture", "align", "prepare", "fusion", "watch", "compose", "sinks", "metrics"]
-ORDER = [*BASE, *STAGES, "web", "pipeline", "batch", "cli"]
+STAGES = ["demo", "capture", "align", "prepare", "fusion", "watch", "compose"]
+ORDER = [
+    *BASE,
+    *STAGES,
+    "sample",
+    "sinks",
+    "metrics",
+    "web",
+    "pipeline",
+    "batch",
+    "array_api",
+    "cli",
+]
+MODULES = {"sample", "array_api"}
 
 
 def names_imported_by(files):
@@ -30,18 +42,18 @@ def folders_imported_by(files):
 
 
 def test_every_folder_has_its_place():
-    assert {file.parent.name for file in PACKAGE.glob("*/__init__.py")} == set(ORDER)
+    assert {file.parent.name for file in PACKAGE.glob("*/__init__.py")} == set(ORDER) - MODULES
 
 
 @pytest.mark.parametrize("folder", ORDER)
 def test_a_folder_imports_only_from_those_before_it(folder):
-    assert folders_imported_by((PACKAGE / folder).rglob("*.py")) <= {
-        *ORDER[: ORDER.index(folder) + 1]
-    }
+    files = [PACKAGE / f"{folder}.py"] if folder in MODULES else (PACKAGE / folder).rglob("*.py")
+    assert folders_imported_by(files) <= {*ORDER[: ORDER.index(folder) + 1]}
 
 
 def test_the_shared_modules_import_no_folder():
-    assert folders_imported_by(PACKAGE.glob("[!_]*.py")) == set()
+    shared = (file for file in PACKAGE.glob("[!_]*.py") if file.stem not in MODULES)
+    assert folders_imported_by(shared) == set()
 
 
 @pytest.mark.parametrize(

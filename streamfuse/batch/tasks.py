@@ -17,9 +17,9 @@ from streamfuse.config.align import AlignSettings
 from streamfuse.config.job import Config
 from streamfuse.config.thermal import ThermalSettings
 from streamfuse.frame import Frame
-from streamfuse.pipeline.files.lineup import Lineup
 from streamfuse.pipeline.files.playback import EmptyStretchError, Playback
-from streamfuse.pipeline.files.run import Output, PartialRunError, fuse_streams
+from streamfuse.pipeline.files.recordings import Recordings
+from streamfuse.pipeline.files.streams import Output, PartialRunError, fuse_streams
 from streamfuse.pipeline.inputs import open_inputs
 from streamfuse.pipeline.report import Report
 from streamfuse.prepare.crop import cropped
@@ -90,7 +90,7 @@ def begin(job: Job) -> Finished | ChunkedPair:
     if not isinstance(visible, ImageSource):
         warm_up = _warm_up(job.config, thermal, visible)
         if len(stretches := _stretches(job, visible, warm_up)) > 1:
-            alignment = Lineup(thermal, visible, job.config).alignment
+            alignment = Recordings(thermal, visible, job.config).alignment.settings
             return ChunkedPair(thermal, visible, alignment, stretches, warm_up)
     return _fuse_whole(job, thermal, visible)
 

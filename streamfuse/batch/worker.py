@@ -19,7 +19,7 @@ from streamfuse.config.job import Config
 from streamfuse.errors import StreamfuseError
 
 if TYPE_CHECKING:
-    from streamfuse.fusion.fuser import Fuser
+    from streamfuse.fusion.fuser import RegisteredFuser
 
 _thread = threading.local()
 """A Dask worker may run several tasks at once, each on its own thread."""
@@ -62,9 +62,9 @@ def _limit_libraries(threads: int) -> None:
     threadpool_limits(threads)
 
 
-def kept_fuser(config: Config) -> "Fuser":
+def kept_fuser(config: Config) -> "RegisteredFuser":
     """This thread's fuser, whose plans and buffers serve one pair after another."""
-    from streamfuse.pipeline.processor import make_fuser
+    from streamfuse.pipeline.stages.stage import make_fuser
 
     key = config.fusion, config.device, config.threads
     if getattr(_thread, "key", None) != key:

@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -50,10 +49,9 @@ class Excerpt(Source):
 
 
 def take_excerpts(
-    feeds: Sequence[Feed], seconds: float, most_fps: float, stopping: threading.Event
+    feeds: Sequence[Feed], start: float, seconds: float, most_fps: float, stopping: threading.Event
 ) -> list[Excerpt]:
-    """One for each feed, all counting from now. A feed that is named twice gives the same one."""
-    start = time.monotonic()
+    """One for each feed, all counting from `start`. A feed named twice gives the same one."""
     excerpts = {feed: Excerpt(feed, start, most_fps) for feed in feeds}
     with ExitStack() as stack:
         for feed, excerpt in excerpts.items():

@@ -43,8 +43,8 @@ class Playhead:
         """Seconds after which the files start over, if they do."""
         self.origin = math.inf
 
-    def start(self) -> None:
-        self.origin = min(self.origin, time.monotonic())
+    def start(self, now: float) -> None:
+        self.origin = min(self.origin, now)
 
 
 class Feed:
@@ -109,6 +109,10 @@ class Feed:
     def is_frozen(self) -> bool:
         """It is live, but keeps sending one picture."""
         return self._freeze.is_frozen and self.state == "live"
+
+    @property
+    def condition(self) -> State | Literal["frozen"]:
+        return "frozen" if self.is_frozen else self.state
 
     @property
     def shortfall(self) -> str | None:

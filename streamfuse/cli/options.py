@@ -120,6 +120,7 @@ PICTURE = Group(
     Flag("--colour --color", "view.colour", "MODE", _COLOURS),
     Flag("--layout", "view.layout", "NAME",
          "fused, side-by-side (with the sources) or picture-in-picture."),
+    Flag("--timestamp", "view.timestamp", "", "Write the time on the picture."),
 )
 SOURCES = Group(
     "Sources",

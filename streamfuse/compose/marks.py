@@ -9,25 +9,45 @@ import numpy as np
 from streamfuse.frame import Frame, rgb_to_yuv
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
-_BAND_RGB = (176, 32, 32, 1)
+_BAND_RGB, _PLATE_RGB = (176, 32, 32), (16, 16, 16)
 
 
 def marked(frame: Frame, notices: Sequence[str]) -> Frame:
     """A copy with a red band along the bottom that holds the notices, if there are any."""
     if not notices:
         return frame
-    frame = frame.to_8bit()
-    text = "  |  ".join(notices).upper()
-    band = max(frame.height // 32 * 2, 14)
-    top = (frame.height - band) // 2 * 2
-    level, *colour = rgb_to_yuv(frame.matrix, full_range=frame.full_range)[:3] @ _BAND_RGB
+    top = (frame.height - _band_height(frame)) // 2 * 2
+    box = 0, top, frame.width, frame.height
+    return _with_plate(frame, "  |  ".join(notices).upper(), box, _BAND_RGB)
+
+
+def labelled(frame: Frame, text: str) -> Frame:
+    """A copy with the text on a dark plate, at the right and above the place of any red band."""
+    height = _band_height(frame)
+    bottom = max((frame.height - height) // 2 * 2, height)
+    left = max(frame.width - round(0.4 * height * (len(text) + 2)), 0) // 4 * 4
+    return _with_plate(frame, text, (left, bottom - height, frame.width, bottom), _PLATE_RGB)
+
+
+def _band_height(frame: Frame) -> int:
+    return max(frame.height // 32 * 2, 14)
+
+
+def _with_plate(frame: Frame, text: str, box: tuple[int, ...], rgb: tuple[int, ...]) -> Frame:
+    """`box` is the plate's left, top, right and bottom."""
+    frame, (left, top, right, bottom) = frame.to_8bit(), box
+    level, *colour = rgb_to_yuv(frame.matrix, full_range=frame.full_range)[:3] @ (*rgb, 1)
     luma = frame.luma.copy()
-    luma[top:] = level
-    _write(luma[top:], text, 0.45 * band, frame.luma_range[1])
+    plate = np.full_like(luma[top:bottom, left:right], level)
+    _write(plate, text, 0.45 * _band_height(frame), frame.luma_range[1])
+    luma[top:bottom, left:right] = plate
+    if frame.chroma is None and len(set(rgb)) == 1:
+        return replace(frame, luma=luma)
     across, down = frame.subsampling() if frame.chroma else (2, 2)
     size = -(-frame.width // across), -(-frame.height // down)
     cb, cr = (plane.copy() for plane in frame.chroma_at(*size))
-    cb[top // down :], cr[top // down :] = colour
+    part = np.s_[top // down : -(-bottom // down), left // across : -(-right // across)]
+    cb[part], cr[part] = np.rint(colour)
     return replace(frame, luma=luma, chroma=(cb, cr))
 
 

@@ -91,6 +91,10 @@ class AlignSettings(Section):
     feather: float = Field(default=0.1, ge=0, le=0.5)
     """The width of thermal's fade at its border, as a share of the overlap's shorter side."""
 
+    @property
+    def has_mapping(self) -> bool:
+        return bool(self.homography or self.points)
+
     def visible_time(self, ir_time: float) -> float:
         """When the visible camera saw what the infrared one saw at `ir_time`."""
         offset = self.offset if isinstance(self.offset, float) else 0.0

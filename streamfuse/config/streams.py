@@ -91,6 +91,8 @@ class ViewSettings(Section):
     """The visible colours; none; warm objects tinted; or a thermal palette with visible detail."""
     layout: Literal["fused", "side-by-side", "picture-in-picture"] = "fused"
     """The fused picture alone, beside both sources, or with both as insets."""
+    timestamp: bool = False
+    """Write the time on the picture: the date and time of cameras, or the place in a recording."""
 
     @field_validator("colour", "layout", mode="before")
     @classmethod

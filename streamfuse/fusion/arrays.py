@@ -7,11 +7,13 @@ from functools import lru_cache
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from streamfuse.compute.device import Array
 from streamfuse.compute.plan import Shape, halved
 from streamfuse.errors import InputError
+from streamfuse.frame import Frame
 from streamfuse.fusion.interfaces import Pair
 from streamfuse.fusion.pixels import Format, Range
 from streamfuse.limits import check_frame_size
@@ -121,10 +123,7 @@ def _summary(array: Array) -> Array:
 
 def sizes_differ(frames: Pair[Array]) -> InputError:
     ir, vis = (f"{frame.shape[1]}×{frame.shape[0]}" for frame in frames)
-    return InputError(
-        f"ir is {ir} but vis is {vis}. Arrays must be registered and of one size: warp or resize "
-        "the infrared first, or fuse the files with `streamfuse fuse`, which aligns them."
-    )
+    return InputError(f"ir is {ir} but vis is {vis}. Warp or resize the infrared first.")
 
 
 def inspect(
@@ -142,3 +141,45 @@ def inspect(
         raise InputError("weight goes above 2. Scale it so that 1 is the plain fusion.")
     covered = np.full(ir.samples.shape, True) if weight is None else glances[2].samples > 0
     return Pair(ir.samples, vis.samples), covered
+
+
+def on_host(array: Any) -> np.ndarray:
+    return np.asarray(array if library_of(array) is np else array.get())
+
+
+def as_frames(
+    ir: Any,
+    vis: Any,
+    channels: str,
+    time: float = 0.0,
+    ir_range: tuple[float, float] | None = None,
+    weight: Array | None = None,
+) -> Pair[Frame]:
+    """Checked copies, as a file would hold them: in 8 bits, except for raw thermal counts."""
+    check_channels(channels)
+    ir, vis = on_host(as_image("ir", ir)), on_host(as_image("vis", vis))
+    inspect(Pair(ir, vis), weight, ir_has_range=ir_range is not None)
+    is_raw = ir.dtype.type is np.uint16 and ir_range is None
+    images = ir.astype(np.uint16) if is_raw else _in_8_bits(ir, ir_range), _in_8_bits(vis, None)
+    return Pair(*(Frame.from_array(_swapped(image, channels), time) for image in images))
+
+
+def like(vis: Array, picture: np.ndarray, channels: str) -> Array:
+    """An 8-bit grey or RGB picture with the dtype and array library of `vis`."""
+    picture = _swapped(picture, channels)
+    if vis.dtype != np.uint8:
+        picture = (picture * (full_range(vis)[1] / 255)).astype(vis.dtype)
+    return library_of(vis).asarray(picture)
+
+
+def _in_8_bits(image: np.ndarray, ends: tuple[float, float] | None) -> np.ndarray:
+    if image.dtype == np.uint8 and ends is None:
+        return image.copy()
+    low, high = ends or full_range(image)
+    scaled = (image.astype(np.float64) - low) * (255 / (high - low))
+    return np.rint(scaled).clip(0, 255).astype(np.uint8)
+
+
+def _swapped(image: np.ndarray, channels: str) -> np.ndarray:
+    is_bgr = channels == "bgr" and image.ndim == 3
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if is_bgr else image

@@ -1,4 +1,4 @@
-"""The array API for video."""
+"""Fusing the registered frames of a video."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -26,12 +26,12 @@ from streamfuse.limits import MAX_HALVINGS
 from streamfuse.prepare.palette_reader import PaletteReader
 from streamfuse.prepare.tone import ToneMapper
 
-_USUAL_INTERVAL = 1 / 30
+USUAL_INTERVAL = 1 / 30
 
 Ends = tuple[float, float]
 
 
-class Fuser:
+class RegisteredFuser:
     """Fuses the registered frames of one video, each starting from the state of the one before.
 
     Args:
@@ -47,7 +47,7 @@ class Fuser:
             level (directions×H×W) to the fused one, or objects as in `fusion.interfaces`.
 
     Example:
-        >>> fuser = Fuser(preset="standard")
+        >>> fuser = RegisteredFuser(preset="standard")
         >>> frames = [fuser(ir, vis) for ir, vis in pairs]  # doctest: +SKIP
     """
 
@@ -97,7 +97,7 @@ class Fuser:
         vis: Array,
         *,
         weight: Array | None = None,
-        interval: float = _USUAL_INTERVAL,
+        interval: float = USUAL_INTERVAL,
     ) -> Array:
         """Fuse one pair, into a new array with the shape, dtype and array library of `vis`.
 
@@ -123,7 +123,7 @@ class Fuser:
         ir_range: Ends | None = None,
         luma_range: Ends = (0, 255),
         chroma: Sequence[Array] | None = None,
-        interval: float = _USUAL_INTERVAL,
+        interval: float = USUAL_INTERVAL,
     ) -> Array:
         """Fuse a video frame's luma plane, which keeps its range of black to white.
 
@@ -145,7 +145,7 @@ class Fuser:
         *,
         luma_range: Ends = (0, 255),
         chroma: Sequence[Array] | None = None,
-        interval: float = _USUAL_INTERVAL,
+        interval: float = USUAL_INTERVAL,
     ) -> Array:
         """In place of `fuse_planes` while thermal is missing: the luma, with any fog taken out."""
         with self.lock, self.device.working():

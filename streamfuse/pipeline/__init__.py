@@ -3,8 +3,8 @@
 from streamfuse.capture import Source
 from streamfuse.config.job import Config, load_config
 from streamfuse.frame import Frame
-from streamfuse.pipeline.files.run import fuse_streams
 from streamfuse.pipeline.files.stacks import fuse_stacks
+from streamfuse.pipeline.files.streams import fuse_streams
 from streamfuse.pipeline.report import Report
 from streamfuse.sinks import Sink
 

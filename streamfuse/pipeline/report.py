@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from streamfuse.sample import Sample
+
 
 @dataclass
 class Report:
@@ -38,6 +40,29 @@ class Report:
     seconds: float = 0.0
     stage_seconds: dict[str, float] = field(default_factory=dict)
     """The time that each stage was busy. Stages overlap, so the sum may exceed `seconds`."""
+
+    def __post_init__(self) -> None:
+        self._partner_time: float | None = None
+        self._alone_until: float | None = None
+
+    def record(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+    def add_problem(self, problem: str) -> None:
+        self.problems.append(problem)
+
+    def count(self, sample: Sample, interval: float) -> None:
+        """Count a sample that went out. It lasts `interval`, or until the next one comes."""
+        if self._alone_until is not None:
+            self.seconds_without_thermal += sample.time - self._alone_until
+        partner = sample.thermal_frame
+        self._alone_until = None if partner else sample.time + interval
+        self.seconds_without_thermal += 0 if partner else interval
+        self.frames_without_thermal += partner is None
+        self.thermal_frames += partner is not None and partner.time != self._partner_time
+        self._partner_time = partner.time if partner else None
+        self.frames += 1
 
     @property
     def fps(self) -> float:

@@ -39,8 +39,7 @@ class Placement:
         halvings: int | None = None,
         mask: np.ndarray | None = None,
     ) -> None:
-        is_told = settings.mode == "off" or settings.homography or settings.points
-        if not (is_told or same_shape(ir_size, vis_size)):
+        if not can_place(settings, ir_size, vis_size):
             raise not_aligned(ir_size, vis_size, "there is no mapping between them")
         if halvings is None:
             halvings = _most_halvings(Rig.from_settings(settings, ir_size, vis_size), settings.crop)
@@ -61,6 +60,11 @@ class Placement:
     def __call__(self, plane: np.ndarray) -> Array:
         """A thermal plane on the working grid, on the device."""
         return self._move(self._warp.shrink(plane))
+
+
+def can_place(settings: AlignSettings, ir_size: Size, vis_size: Size) -> bool:
+    """Pictures of one shape need no mapping: they are laid edge to edge."""
+    return settings.mode == "off" or settings.has_mapping or same_shape(ir_size, vis_size)
 
 
 def not_aligned(ir_size: Size, vis_size: Size, reason: str) -> NotAlignedError:

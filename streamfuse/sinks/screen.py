@@ -4,8 +4,8 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Any, Protocol
 
-from streamfuse.compose.shot import Shot
 from streamfuse.frame import Frame
+from streamfuse.sample import Sample
 from streamfuse.sinks.sink import Sink
 
 
@@ -20,6 +20,8 @@ class Controls(Protocol):
         self, *, x: float = 0, y: float = 0, scale: float = 1, degrees: float = 0
     ) -> None: ...
 
+    def undo_nudge(self) -> None: ...
+
     def undo_nudges(self) -> None: ...
 
     def save_rig(self) -> Path: ...
@@ -33,7 +35,7 @@ class Screen(Sink):
     needs_main_thread = False
 
     @abstractmethod
-    def show(self, shot: Shot) -> None: ...
+    def write_sample(self, sample: Sample) -> None: ...
 
     def write(self, frame: Frame) -> None:
-        self.show(Shot(frame))
+        self.write_sample(Sample(frame.time, picture=frame))

@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from streamfuse.capture.source import Source
-from streamfuse.compose.shot import VIEWS, Shot, View
 from streamfuse.errors import StreamfuseError
+from streamfuse.sample import VIEWS, Sample, ViewName
 from streamfuse.sinks.screen import Controls, Screen
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -31,7 +31,7 @@ class Window(Screen):
     needs_main_thread = True  # as macOS demands
 
     def __init__(self, controls: Controls, *, fullscreen: bool = False) -> None:
-        self.view: View = "fused"
+        self.view: ViewName = "fused"
         self._controls = controls
         self._is_fullscreen = fullscreen
         self._wipe = 0.5
@@ -56,10 +56,10 @@ class Window(Screen):
         pygame.key.set_repeat(300, 60)
         self._say(_HELP)
 
-    def show(self, shot: Shot) -> None:
+    def write_sample(self, sample: Sample) -> None:
         for event in pygame.event.get():
             self._handle(event)
-        pixels = shot.view(self.view).to_rgb()
+        pixels = sample.view(self.view).to_rgb()
         if self.view == "wipe":
             width = pixels.shape[1] // 2
             edge = min(int(self._wipe * width), width - 1)

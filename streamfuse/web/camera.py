@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from streamfuse.compose.shot import Shot
 from streamfuse.config.live import WebSettings
+from streamfuse.sample import Sample
 from streamfuse.sinks.footage import Footage
 from streamfuse.sinks.screen import Controls, Screen
 from streamfuse.web.pictures import Pictures
@@ -49,8 +49,8 @@ class CameraView(Screen):
         plain = f"streamfuse_{stamp}{suffix}" if "%" in name else name
         return {"Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{name}"}
 
-    def show(self, shot: Shot) -> None:
-        self.pictures.offer(shot)
+    def write_sample(self, sample: Sample) -> None:
+        self.pictures.offer(sample)
 
     def close(self, *, finished: bool) -> None:
         self.pictures.forget()

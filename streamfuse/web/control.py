@@ -47,7 +47,9 @@ def _obey(command: _Command, controls: Controls) -> None:
     controls.adjust(balance=command.balance, colour=command.colour)
     if command.nudge:
         controls.nudge(**dict(command.nudge))
-    if command.rig in ("undo", "reset"):
+    if command.rig == "undo":
+        controls.undo_nudge()
+    if command.rig == "reset":
         controls.undo_nudges()
     elif command.rig == "save":
         controls.save_rig()

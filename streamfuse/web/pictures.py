@@ -1,4 +1,4 @@
-"""The newest shot as JPEG: made when a viewer asks, and once for all who do."""
+"""The newest sample as JPEG: made when a viewer asks, and once for all who do."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 
 from streamfuse.canvas import scaled_size
-from streamfuse.compose.shot import Shot, View
+from streamfuse.sample import Sample, ViewName
 
 _MOST_KEPT = 16
 """Pictures of different views and widths."""
@@ -20,14 +20,14 @@ class Pictures:
     def __init__(self, quality: int) -> None:
         self.encoded = 0
         self._quality = quality
-        self._newest: tuple[int, Shot | None] = 0, None
-        self._jpegs: dict[tuple[View, int | None], tuple[int, asyncio.Future[bytes]]] = {}
+        self._newest: tuple[int, Sample | None] = 0, None
+        self._jpegs: dict[tuple[ViewName, int | None], tuple[int, asyncio.Future[bytes]]] = {}
         self._waiting = 0
         self._arrival = asyncio.Event()
         self._encoder = ThreadPoolExecutor(1, thread_name_prefix="jpeg")
 
-    def offer(self, shot: Shot) -> None:
-        self._newest = self._newest[0] + 1, shot
+    def offer(self, sample: Sample) -> None:
+        self._newest = self._newest[0] + 1, sample
         if self._waiting:  # With no viewer, the loop sleeps on.
             self._loop.call_soon_threadsafe(self._arrival.set)
 
@@ -35,22 +35,22 @@ class Pictures:
         """The last picture of a camera that has stopped must not pass for a live one."""
         self._newest = self._newest[0], None
 
-    async def next(self, view: View, after: int, width: int | None = None) -> tuple[int, bytes]:
-        """The number and picture of the newest shot, once that is another than number `after`."""
+    async def next(self, view: ViewName, after: int, width: int | None = None) -> tuple[int, bytes]:
+        """The number and picture of the newest sample, once that is another than number `after`."""
         self._loop = asyncio.get_running_loop()
         self._waiting += 1
         try:
-            number, shot = self._newest
-            while shot is None or number == after:
+            number, sample = self._newest
+            while sample is None or number == after:
                 self._arrival.clear()
                 await self._arrival.wait()
-                number, shot = self._newest
+                number, sample = self._newest
         finally:
             self._waiting -= 1
         made = self._jpegs.pop((view, width), None)
         # One that is still being made is shared too, so that work never piles up.
         if made is None or (made[0] != number and (made[1].done() or made[0] == after)):
-            work = self._loop.run_in_executor(self._encoder, self._encode, shot, view, width)
+            work = self._loop.run_in_executor(self._encoder, self._encode, sample, view, width)
             made = number, work
         self._jpegs[view, width] = made
         if len(self._jpegs) > _MOST_KEPT:
@@ -60,8 +60,8 @@ class Pictures:
     def close(self) -> None:
         self._encoder.shutdown(cancel_futures=True)
 
-    def _encode(self, shot: Shot, view: View, width: int | None) -> bytes:
-        frame = shot.view(view)
+    def _encode(self, sample: Sample, view: ViewName, width: int | None) -> bytes:
+        frame = sample.view(view)
         if width and width < frame.width:
             frame = frame.resize(*scaled_size(frame, width / frame.width))
         self.encoded += 1

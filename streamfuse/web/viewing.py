@@ -9,9 +9,9 @@ from contextlib import suppress
 from aiohttp import web
 from pydantic import Field
 
-from streamfuse.compose.shot import View
 from streamfuse.config.section import Section
 from streamfuse.limits import MAX_SIDE, MIN_SIDE
+from streamfuse.sample import ViewName
 from streamfuse.web.camera import CameraView
 from streamfuse.web.requests import query_as
 from streamfuse.web.streams import MAX_STREAM_SIDE
@@ -23,7 +23,7 @@ _SEND_BUFFER = 128 * 1024
 
 
 class _Picture(Section):
-    view: View = "fused"
+    view: ViewName = "fused"
     after: int = 0
     width: int | None = Field(default=None, ge=MIN_SIDE, le=MAX_SIDE)
 

@@ -145,7 +145,7 @@ def test_workers_take_one_gpu_each(tmp_path, monkeypatch):
         Device=lambda number: SimpleNamespace(use=lambda: used.append(number)),
     )
     monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(cuda=cuda))
-    monkeypatch.setattr("streamfuse.pipeline.processor.make_fuser", lambda config: object())
+    monkeypatch.setattr("streamfuse.pipeline.stages.stage.make_fuser", lambda config: object())
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
     def work(config):

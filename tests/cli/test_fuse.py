@@ -60,7 +60,7 @@ def test_a_config_is_a_whole_job_and_flags_win(tmp_path):
     assert beep_time(tmp_path / "job/out.mp4")[0] == pytest.approx(0.5, abs=0.005)
     report = json.loads((tmp_path / "r.json").read_text())
     assert (report["status"], report["frames"], report["thermal_frames"]) == ("done", 30, 9)
-    stages = {"align", "read_ir", "read_vis", "prepare", "fuse", "compose", "write"}
+    stages = {"decode", "align", "read_ir", "read_vis", "prepare", "fuse", "compose", "write"}
     assert set(report["stage_seconds"]) == stages
 
 

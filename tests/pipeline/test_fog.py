@@ -7,10 +7,11 @@ import pytest
 
 from streamfuse.frame import Frame
 from streamfuse.pipeline import load_config
+from streamfuse.pipeline.alignment.alignment import Alignment
 from streamfuse.pipeline.demo import DEMO_DEFAULTS
-from streamfuse.pipeline.pairing import FramePair
-from streamfuse.pipeline.processor import Processor
-from streamfuse.pipeline.report import Report
+from streamfuse.pipeline.runtime import Pipeline
+from streamfuse.pipeline.stages.stage import Context
+from streamfuse.sample import Sample
 from testbed.pictures import psnr
 from tests.fusion.street import SHAPE, clear, foggy, thermal
 
@@ -19,14 +20,15 @@ HEIGHT, WIDTH = SHAPE
 
 def processor(**settings):
     config = load_config(preset="fog", device="cpu", align="off", **settings)
-    return Processor(config, Report(ir="ir", vis="vis", outputs=[], preset="fog"))
+    pipeline = Pipeline(Context(config, Alignment(config)))
+    return lambda sample: pipeline(sample).picture
 
 
 def pair(picture, time=0.0, *, with_thermal=True, subsampling=(2, 2)):
     frame = Frame.from_array(picture, time)
     chroma = frame.chroma_at(WIDTH // subsampling[0], HEIGHT // subsampling[1])
     ir = Frame(time, thermal()) if with_thermal else None
-    return FramePair(thermal=ir, visible=replace(frame, chroma=chroma))
+    return Sample(time, ir, replace(frame, chroma=chroma))
 
 
 @pytest.mark.parametrize("subsampling", [(1, 1), (2, 1), (2, 2)], ids=["444", "422", "420"])
@@ -34,7 +36,9 @@ def test_without_thermal_the_restored_picture_goes_on_alone(subsampling):
     given = pair(foggy(1.4), with_thermal=False, subsampling=subsampling)
     shown = processor()(given)
     assert psnr(shown.to_rgb(), clear()) > psnr(foggy(1.4), clear()) + 2
-    greenness = [128 - int(f.chroma_at(WIDTH, HEIGHT)[1][68, 30]) for f in (given.visible, shown)]
+    greenness = [
+        128 - int(f.chroma_at(WIDTH, HEIGHT)[1][68, 30]) for f in (given.visible_frame, shown)
+    ]
     assert greenness[1] > 1.3 * greenness[0] > 0
 
 
@@ -53,7 +57,9 @@ def test_fog_is_followed_by_the_frames_times():
 def test_the_side_panel_shows_the_foggy_original():
     given = pair(foggy(1.4))
     shown = processor(view={"layout": "side-by-side"})(given).crop(WIDTH, 0, WIDTH, HEIGHT)
-    np.testing.assert_array_equal(shown.to_rgb()[30:, 4:-4], given.visible.to_rgb()[30:, 4:-4])
+    np.testing.assert_array_equal(
+        shown.to_rgb()[30:, 4:-4], given.visible_frame.to_rgb()[30:, 4:-4]
+    )
 
 
 def test_the_demo_uses_it():

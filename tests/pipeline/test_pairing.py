@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamfuse.frame import Frame
-from streamfuse.pipeline.pairing import ThermalTimeline
+from streamfuse.pipeline.pairing import Timeline
 from tests.clips import flat
 
 
 def partners(thermal_times, fps, visible_times):
-    timeline = ThermalTimeline((Frame(time, flat(0)) for time in thermal_times), fps)
+    timeline = Timeline((Frame(time, flat(0)) for time in thermal_times), fps)
     return [frame and frame.time for frame in map(timeline.at, visible_times)]
 
 

@@ -12,14 +12,16 @@ from streamfuse.capture import open_source
 from streamfuse.cli.main import app
 from streamfuse.compute.cpu.device import CpuDevice
 from streamfuse.config.align import AlignSettings
-from streamfuse.errors import InputError, NotAlignedError
+from streamfuse.errors import InputError
 from streamfuse.frame import Frame
 from streamfuse.pipeline import fuse_streams, load_config
-from streamfuse.pipeline.files.lineup import Lineup
-from streamfuse.pipeline.pairing import FramePair
-from streamfuse.pipeline.preparation import Preparation
+from streamfuse.pipeline.alignment.alignment import Alignment
+from streamfuse.pipeline.files.recordings import Recordings
+from streamfuse.pipeline.runtime import Pipeline
 from streamfuse.pipeline.scoring.triples import by_time
+from streamfuse.pipeline.stages.stage import Context
 from streamfuse.prepare.placement import Placement
+from streamfuse.sample import Sample
 from tests.align.world import IR_SIZE, MOUNT, VIS_SIZE, Camera, look, mount
 from tests.clips import (
     ArraySource,
@@ -193,17 +195,20 @@ def test_an_alignment_resolved_earlier_is_not_checked_again(tmp_path):
     assert np.array_equal(sink.frames[0].luma, ir)
 
 
-def test_the_alignment_can_arrive_and_change_between_pairs():
-    prepare = Preparation(load_config(), CpuDevice(1))
-    pair = FramePair(Frame(0, texture(0, 32, 32)), Frame(0, flat(9)))
-    with pytest.raises(NotAlignedError):
-        prepare(pair)
-    assert prepare(FramePair(None, pair.visible)).thermal is None
-    for x in (16, 20):
-        prepare.alignment = AlignSettings(homography=translation(x, 8))
-        placed = prepare(pair).thermal
-        assert np.array_equal(placed.plane[8:40, x : x + 32], pair.thermal.luma)
-        assert prepare(pair).thermal is placed
+def test_a_mapping_can_arrive_and_change_and_the_working_grid_stays():
+    config = load_config(preset="fast", device="cpu")
+    alignment = Alignment(config, is_live=True)
+    pipeline = Pipeline(Context(config, alignment))
+    pair = Sample(0, Frame(0, texture(0, 240, 240)), Frame(0, flat(9, 1280, 960)))
+    assert (pipeline(pair).notices, pipeline(pair).warped) == (("Not aligned",), None)
+    assert pipeline(Sample(0, None, pair.visible_frame)).fused is not None
+    alignment.nudge(0, 0, 1, 0)
+    assert pipeline(pair).warped.plane.shape == (480, 640)
+    alignment.nudge(0, 0, 0.25, 0)  # On its own, this mapping would be fused at full size.
+    warped = pipeline(pair).warped
+    assert warped.plane.shape == (480, 640)
+    assert np.argwhere(warped.placement.weight).min(axis=0) == pytest.approx([180, 260], abs=1)
+    assert pipeline(pair).warped is warped
 
 
 def test_a_config_wins_over_its_rig_and_a_rig_flag_over_the_config(tmp_path):
@@ -224,8 +229,8 @@ def test_score_sees_the_thermal_picture_that_was_fused(tmp_path, align):
     settings = {"thermal": {"palette": "black-hot"}, "align": {**align, "feather": 0}}
     config = load_config(preset="fast", fusion={"balance": 1}, **settings)
     fuse_streams(ir, vis, tmp_path / "out", config=config)
-    lineup = Lineup(open_source(ir), open_source(vis), config)
-    triples = list(by_time(lineup, open_source(tmp_path / "out"), config, []))
+    recordings = Recordings(open_source(ir), open_source(vis), config)
+    triples = list(by_time(recordings, open_source(tmp_path / "out"), config, []))
     assert len(triples) == (3 if align else 4)
     assert all(np.array_equal(triple.planes[0], triple.planes[2]) for triple in triples)
 

@@ -1,13 +1,18 @@
 import pytest
 
-from streamfuse.compose.shot import Shot
 from streamfuse.frame import Frame
 from streamfuse.pipeline.live import Live, fuse_live
+from streamfuse.prepare.thermal import ThermalDecoder
+from streamfuse.sample import Sample
 from streamfuse.sinks.window import Window, pygame
 from testbed.cameras import FakeCamera, Watcher, quick_config
 from tests.clips import flat
 
-SHOT = Shot(*(Frame(0, flat(level)) for level in (120, 200, 60)))
+SAMPLE = Sample(
+    thermal=ThermalDecoder()(Frame(0, flat(200))),
+    visible=Frame(0, flat(60)),
+    picture=Frame(0, flat(120)),
+)
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +27,7 @@ def press(*keys):
 
 def levels(window, *keys):
     press(*keys)
-    window.show(SHOT)
+    window.write_sample(SAMPLE)
     surface = pygame.display.get_surface()
     return [surface.get_at((x * surface.width // 4, surface.height // 2)).r for x in (1, 3)]
 
@@ -45,12 +50,12 @@ def test_keys_switch_the_view_and_work_the_controls(fullscreen):
 
 
 def test_q_ends_the_run(monkeypatch):
-    plain = Window.show
+    plain = Window.write_sample
 
-    def show(window, shot):
-        plain(window, shot)
-        press(pygame.K_q) if shot.visible and shot.thermal else None
+    def show(window, sample):
+        plain(window, sample)
+        press(pygame.K_q) if sample.visible and sample.thermal else None
 
-    monkeypatch.setattr(Window, "show", show)
-    config = quick_config(window=True, live={"duration": 30})
-    assert fuse_live(FakeCamera(), FakeCamera(), config=config).seconds < 20
+    monkeypatch.setattr(Window, "write_sample", show)
+    config = quick_config(window=True, live={"duration": 86400})
+    assert fuse_live(FakeCamera(), FakeCamera(), config=config).status == "done"

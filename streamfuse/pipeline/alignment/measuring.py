@@ -47,11 +47,10 @@ class CameraPair:
         self.vis.straighten(self.rig.vis_lens)
         self.is_still = thermal.is_still or visible.is_still
         self.is_tiny = min(*self.ir.size, *self.vis.size) < _SMALLEST_SIDE
-        is_mapped = bool(settings.homography or settings.points)
         offset = settings.offset if isinstance(settings.offset, float) else None
         is_timed = offset is not None or self.is_still or thermal is visible
         self.given = Measurement(
-            Mapping(float(is_mapped), homography=self.rig.homography),
+            Mapping(float(settings.has_mapping), homography=self.rig.homography),
             Timing(
                 float(is_timed), offset=clock_offset(thermal, visible) if offset is None else offset
             ),

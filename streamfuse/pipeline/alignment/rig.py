@@ -14,10 +14,13 @@ import yaml
 from streamfuse.align.preview import draw_preview, preview_halvings
 from streamfuse.align.results import SURE
 from streamfuse.capture.opening import is_camera
+from streamfuse.compute.device import Array
 from streamfuse.config.align import AlignSettings
 from streamfuse.config.job import Config
 from streamfuse.config.section import validate
 from streamfuse.errors import InputError, StreamfuseError
+from streamfuse.fusion import arrays
+from streamfuse.pipeline.alignment.alignment import Still
 from streamfuse.pipeline.alignment.measuring import CameraPair, Measurement
 from streamfuse.pipeline.alignment.resolve import tell_of_timing
 from streamfuse.pipeline.inputs import Input, Settings, as_config, named_inputs, open_inputs
@@ -36,7 +39,7 @@ class UnsureError(StreamfuseError):
 
 
 @dataclass(frozen=True)
-class Alignment:
+class FoundRig:
     settings: AlignSettings
     """What a config takes as `align`."""
     confidence: float
@@ -45,15 +48,26 @@ class Alignment:
     """Below 0.5 the offset was not found, and is 0."""
 
 
+def find_rig(
+    ir: Array, vis: Array, output: PathName | None = None, *, channels: str = "rgb"
+) -> FoundRig:
+    """Find how a thermal array lies on a visible one, whatever their sizes.
+
+    `output` names a rig file to write. Raises UnsureError if the scene gives no sure mapping.
+    """
+    thermal, visible = arrays.as_frames(ir, vis, channels)
+    return align_streams(Still(thermal), Still(visible), output)
+
+
 def align_streams(
-    ir: Input | None = None,
-    vis: Input | None = None,
+    ir: Input | np.ndarray | None = None,
+    vis: Input | np.ndarray | None = None,
     output: PathName | None = None,
     *,
     preview: PathName | None = None,
     offset: float | None = None,
     config: Settings = None,
-) -> Alignment:
+) -> FoundRig:
     """Find the mapping and the time offset, and write them to the rig file `output` if given.
 
     The preview of rig.yaml is rig.preview.png unless named. `offset` spares the search in time, and
@@ -61,6 +75,8 @@ def align_streams(
     kept. Raises UnsureError, and writes nothing, if the scene gives no sure mapping.
     """
     config = _without_old_rig(as_config(config), offset)
+    if isinstance(ir, np.ndarray) or isinstance(vis, np.ndarray):
+        ir, vis = map(Still, arrays.as_frames(ir, vis, "rgb"))
     ir, vis = named_inputs(ir, vis, config)
     own_reach = {"max_offset": config.align.max_offset}
     if is_camera(ir) or is_camera(vis):
@@ -91,7 +107,7 @@ def align_streams(
     if rig_to:
         rig_to.write_bytes(_rig_text(settings, config, measurement, pair).encode())
         logger.info("Wrote %s. Pass it to other commands with --rig.", rig_to.path)
-    return Alignment(settings, measurement.mapping.confidence, measurement.timing.confidence)
+    return FoundRig(settings, measurement.mapping.confidence, measurement.timing.confidence)
 
 
 def _without_old_rig(config: Config, offset: float | None) -> Config:

@@ -9,6 +9,7 @@ from streamfuse.capture.source import EARLY
 from streamfuse.config.job import Config
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
+from streamfuse.sample import Sample
 
 
 class EmptyStretchError(InputError):
@@ -43,9 +44,12 @@ class Playback(Source):
     def frames(self) -> Iterator[Frame]:
         return map(self.shown, self._visible.stretch(self.start, self.end))
 
-    def keeps(self, frame: Frame) -> bool:
-        """False for the frames that only warm the fusion up."""
-        return not self.start or frame.time >= self.start - EARLY
+    def timed(self, sample: Sample) -> Sample:
+        """A sample on the output's clock. Those before the start only warm the stages up."""
+        assert sample.visible_frame is not None
+        if self.start and sample.time < self.start - EARLY:
+            return replace(sample, time=sample.time - self.start, is_warm_up=True)
+        return replace(sample, time=self.shown(sample.visible_frame).time)
 
     def shown(self, frame: Frame) -> Frame:
         if not self.is_retimed:

@@ -17,7 +17,7 @@ from streamfuse.errors import InputError
 from streamfuse.frame import reduce_depth
 from streamfuse.limits import check_stack_size
 from streamfuse.pipeline.ending import concluding, extra_destination
-from streamfuse.pipeline.files.run import Progress
+from streamfuse.pipeline.files.streams import Progress
 from streamfuse.pipeline.inputs import Settings, as_config
 from streamfuse.pipeline.report import Report
 from streamfuse.sinks import open_sink

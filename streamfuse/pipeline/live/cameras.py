@@ -4,10 +4,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
 from streamfuse.capture import Source, open_live_source
-from streamfuse.capture.excerpt import take_excerpts
+from streamfuse.capture.excerpt import Excerpt, take_excerpts
 from streamfuse.capture.feed import Feed, Playhead
+from streamfuse.capture.shortfall import Clock
 from streamfuse.config.job import Config
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.pipeline.inputs import Input, named_inputs, same_place
@@ -28,19 +30,21 @@ class Cameras:
         vis: Input | None,
         config: Config,
         fail: Callable[[BaseException], None],
+        clock: Clock = time.monotonic,
     ) -> None:
+        self.clock = clock
         self.inputs = ir, vis = named_inputs(ir, vis, config)
         thermal = visible = open_live_source(ir, config.ir, timeout=config.live.timeout)
         if not same_place(ir, vis):
             visible = open_live_source(vis, config.vis, timeout=config.live.timeout)
         self.are_files = not (thermal.is_live or visible.is_live)
         self.playhead = Playhead(_period(thermal, visible) if config.live.loop else None)
-        self.thermal = self.visible = Feed(visible, self.playhead, fail)
+        self.thermal = self.visible = Feed(visible, self.playhead, fail, clock=clock)
         self.offset = 0.0
         """Seconds to add to the thermal feed's times."""
         if thermal is not visible:
             retime = config.align.visible_time if self.are_files else float
-            self.thermal = Feed(thermal, self.playhead, fail, retime)
+            self.thermal = Feed(thermal, self.playhead, fail, retime, clock=clock)
             self.offset = 0.0 if self.are_files else _offset(config)
         self.roles = {"thermal": self.thermal, "visible": self.visible}
         self.feeds = list(dict.fromkeys(self.roles.values()))
@@ -52,6 +56,28 @@ class Cameras:
     def stop(self) -> None:
         for feed in self.feeds:
             feed.stop()
+
+    @property
+    def are_up(self) -> bool:
+        return all(feed.state == "live" for feed in self.feeds)
+
+    def excerpts(self, seconds: float, stopping: threading.Event, fps: float = 10) -> list[Excerpt]:
+        """The next seconds of the thermal and the visible camera, to be read like files."""
+        return take_excerpts([*self.roles.values()], self.clock(), seconds, fps, stopping)
+
+    def status(self) -> dict[str, Any]:
+        return {
+            role: {
+                "name": feed.source.name,
+                "state": (condition := feed.condition),
+                "up": condition == "live",
+                "size": (latest := feed.latest) and [latest.width, latest.height],
+                "fps": round(1 / feed.interval, 2),
+                "frames": feed.frames,
+                "reconnections": feed.reconnections,
+            }
+            for role, feed in self.roles.items()
+        }
 
 
 def watch_cameras(ir: Input, vis: Input, config: Config) -> tuple[Source, Source]:
@@ -65,7 +91,7 @@ def watch_cameras(ir: Input, vis: Input, config: Config) -> tuple[Source, Source
 
     cameras = Cameras(ir, vis, config, fail)
     deadline = time.monotonic() + _CONNECT_SECONDS
-    cameras.playhead.start()
+    cameras.playhead.start(cameras.clock())
     cameras.start()
     try:
         while not (all(feed.frames for feed in cameras.feeds) or failed.wait(0.05)):
@@ -74,7 +100,7 @@ def watch_cameras(ir: Input, vis: Input, config: Config) -> tuple[Source, Source
                 raise StreamfuseError(silent[0].problem or f"{silent[0].source.name} is silent.")
         if not failures:
             logger.info("Watching for %g s. Movement in view helps.", _ALIGNMENT_SECONDS)
-        thermal, visible = take_excerpts([*cameras.roles.values()], _ALIGNMENT_SECONDS, 30, failed)
+        thermal, visible = cameras.excerpts(_ALIGNMENT_SECONDS, failed, fps=30)
     finally:
         cameras.stop()
     if failures:

@@ -14,13 +14,13 @@ from streamfuse.capture.identity import pair_identity
 from streamfuse.config.job import Config
 from streamfuse.config.section import validate
 from streamfuse.errors import StreamfuseError
+from streamfuse.pipeline.alignment.nudging import MAPPING_KEYS
 from streamfuse.pipeline.inputs import Input
 from streamfuse.sinks.destination import Destination
 
 logger = logging.getLogger("streamfuse")
 
 Name = Literal["balance", "colour", "alignment"]
-MAPPING_KEYS = {"homography", "ir_size", "vis_size"}
 
 
 class _Choice(BaseModel):

@@ -1,263 +1,203 @@
-"""The parts and threads of a live run, from start to end."""
+"""One pair of cameras from start to end: its parts, its threads and its status."""
 
 import logging
+import math
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from streamfuse.align.geometry import size_of
-from streamfuse.canvas import letterbox
-from streamfuse.compose import compose
-from streamfuse.compose.shot import Shot
+from streamfuse.capture.shortfall import Clock, shortfall
 from streamfuse.config.job import Config
-from streamfuse.config.live import WebSettings
-from streamfuse.errors import InputError, StreamfuseError
-from streamfuse.frame import Frame
+from streamfuse.errors import StreamfuseError
+from streamfuse.pipeline.alignment.alignment import Alignment
 from streamfuse.pipeline.ending import concluding, extra_destination
-from streamfuse.pipeline.inputs import Input, named_inputs
-from streamfuse.pipeline.live.aligning import Aligning
+from streamfuse.pipeline.inputs import Input
+from streamfuse.pipeline.live.arrivals import Arrivals
 from streamfuse.pipeline.live.cameras import Cameras
-from streamfuse.pipeline.live.director import Director
-from streamfuse.pipeline.live.fusing import Fusing
-from streamfuse.pipeline.live.outlets import Outlet, make_outlets
-from streamfuse.pipeline.live.pairing import Moment, Pairer
-from streamfuse.pipeline.live.preferences import Preferences
-from streamfuse.pipeline.live.tally import LiveReport, Tally
+from streamfuse.pipeline.live.figures import LiveReport, RecentFigures
+from streamfuse.pipeline.live.outputs import Outputs
 from streamfuse.pipeline.live.unused import tell_of_unused
-from streamfuse.pipeline.pairing import FramePair
-from streamfuse.prepare.crop import cropped
+from streamfuse.pipeline.live.watchdog import Watchdog
+from streamfuse.pipeline.stages.stage import Context
+from streamfuse.pipeline.workers import start_thread
+from streamfuse.sample import Sample
 from streamfuse.sinks import Sink
-from streamfuse.sinks.nvenc import nvenc_options
 from streamfuse.sinks.screen import Controls
+
+if TYPE_CHECKING:
+    from streamfuse.web import CameraView
 
 logger = logging.getLogger("streamfuse")
 
-_CLOSING_SECONDS = 1.3
 _PARTING_SECONDS = 0.2
-_USUAL_SIZE = 1920, 1080
-_GRACE_SECONDS = 5.0
-"""How long recordings wait for the visible camera, whose size they take."""
+_TOLERATED_DROPS = 0.25
 
 
 class Session:
-    """`controls` are what the screens among the sinks are given."""
+    """It feeds `view` and knows no server. `controls` are what the window is given."""
 
     def __init__(
         self,
-        ir: Input | None,
-        vis: Input | None,
-        sinks: Sink | Sequence[Sink],
+        inputs: tuple[Input, Input],
+        sinks: Sequence[Sink],
         config: Config,
         report_file: str | os.PathLike[str] | None,
         controls: Controls,
+        view: "CameraView | None" = None,
+        clock: Clock = time.monotonic,
     ) -> None:
-        config.require_thermal()
-        self.preferences = Preferences(*named_inputs(ir, vis, config), config)
-        self._config = config = self.preferences.config
-        self._controls = controls
+        self._clock, self._duration = clock, config.live.duration or math.inf
         self._stopping = threading.Event()
         self._failure: BaseException | None = None
-        self.cameras = cameras = Cameras(ir, vis, config, self._fail)
-        tell_of_unused(config, cameras.thermal.source, cameras.visible.source)
-        if config.record or config.publish:
-            nvenc_options(config.output.model_copy(update={"lossless": False}))  # It may refuse.
-        names = cameras.thermal.source.name, cameras.visible.source.name
-        self.report = LiveReport(*names, [], config.preset)
-        inputs = [*config.paths, *(path for feed in cameras.feeds for path in feed.source.paths)]
-        self._report_to = extra_destination("report", report_file, config, inputs, [])
-        self.aligning = Aligning(config, self.preferences)
-        self.fusing = Fusing(config, self.report, self.aligning, self._fail)
-        self.pairer = Pairer(cameras, config.live.max_skew)
-        self.director = Director(config, cameras, self.fusing, self.aligning)
-        self.tally = Tally(self.report)
-        own = [sinks] if isinstance(sinks, Sink) else sinks
-        self.web_url: str | None = None
-        self._web, self._view = config.web or WebSettings(), None
-        has_window = config.window and config.window.show
-        if config.web or not (own or has_window or config.record or config.publish):
-            from streamfuse.web import CameraView
+        self.cameras = cameras = Cameras(*inputs, config, self._fail, clock)
+        thermal, visible = cameras.thermal.source, cameras.visible.source
+        tell_of_unused(config, thermal, visible)
+        paths = [*config.paths, *thermal.paths, *visible.paths]
+        self._report_to = extra_destination("report", report_file, config, paths, [])
+        self._outputs = Outputs(config, cameras, sinks, controls, view)
+        self.report = LiveReport(thermal.name, visible.name, [], config.preset)
+        alignment = Alignment(config, is_live=True)
+        self.context = Context(config, alignment, is_live=True, inputs=paths, clock=clock)
+        self._arrivals = Arrivals(cameras, config.live.max_skew)
+        self._stages = Watchdog(self.context, self.report, cameras)
+        self._figures = RecentFigures(clock)
+        self._last = Sample(-1.0, notices=("Starting",))
+        self._shown_at = self.started = clock()
+        """The clock's reading at which the samples' time is 0."""
 
-            self._view = CameraView(config.camera_name, self._web)
-        self.outlets = make_outlets(config, own, cameras, controls, self._view)
-        self.notices: tuple[str, ...] = ("Starting",)
-        self.shown_at = self.started = time.monotonic()
-        """The `time.monotonic` at which the frames' time is 0."""
-        self._last_time = -1.0
-        self._published_size: tuple[int, int] | None = None
+    @contextmanager
+    def running(self, address: str | None = None) -> Iterator[None]:
+        """A failure in any thread is raised on leaving the block. `address` is the web view's."""
+        try:
+            with concluding(self.report, self._report_to, is_live=True), ExitStack() as stack:
+                stack.callback(self._conclude)
+                self._outputs.open(stack, self._fail)
+                self.report.record(outputs=[*self._outputs.names(), *filter(None, [address])])
+                self._start(stack)
+                yield
+                stack.close()
+                if self._failure:
+                    raise self._failure
+        finally:  # Also after a signal, which is how most runs end.
+            if self.report.status != "failed":
+                logger.info("%s", self.report.summary())
+        if self.report.problems:
+            raise StreamfuseError(" ".join(self.report.problems))
 
     def wait(self) -> None:
-        for outlet in self.outlets.values():
-            if outlet.is_on_main_thread:
-                outlet.serve()
+        self._outputs.serve_main_thread()
         while not self._stopping.wait(0.5):  # Windows delivers Ctrl-C only between waits.
             pass
 
     def stop(self) -> None:
         self._stopping.set()
 
+    def status(self) -> dict[str, Any]:
+        cameras, now, of_sinks = self.cameras, self._clock(), self._outputs.troubles()
+        is_stuck = now - self._shown_at > max(3, 3 * cameras.visible.interval)
+        due, shown = cameras.visible.recent_frames.total, self._figures.frames.total
+        causes = [
+            *(f"{notice}." for notice in self._last.notices),
+            *self._stages.problems(),
+            "No picture is being made." if is_stuck else None,
+            shortfall("Fusion is too slow", due - shown, due, _TOLERATED_DROPS),
+            *(feed.problem or feed.shortfall for feed in cameras.feeds),
+            *of_sinks.values(),
+        ]
+        controls = self.context.controls
+        return {
+            "healthy": not any(causes),
+            "problems": [*filter(None, causes)],
+            "uptime": round(now - self.started, 3),
+            "frames": self.report.frames,
+            "dropped": self._arrivals.dropped,
+            **self._figures.status(),
+            "cameras": cameras.status(),
+            "sinks": {
+                kind: {"up": of_sinks[kind] is None, "dropped": worker.channel.dropped}
+                for kind, worker in self._outputs.workers.items()
+            },
+            "balance": controls.balance,
+            "colour": controls.view.colour,
+            "layout": controls.view.layout,
+            **self._stages.status(),
+        }
+
     def _fail(self, error: BaseException) -> None:
         self._failure = self._failure or error
         self.stop()
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """A failure in any thread is raised on leaving the block."""
-        with (
-            self._summed_up(),
-            concluding(self.report, self._report_to, is_live=True),
-            ExitStack() as stack,
-        ):
-            stack.callback(self._conclude)
-            self._open_sinks(stack)
-            self._start(stack)
-            yield
-            stack.close()
-            if self._failure:
-                raise self._failure
-        if self.report.problems:
-            raise StreamfuseError(" ".join(self.report.problems))
-
-    @contextmanager
-    def _summed_up(self) -> Iterator[None]:
-        """Also after a signal, which is how most runs end."""
-        try:
-            yield
-        finally:
-            if self.report.status != "failed":
-                logger.info("%s", self.report.summary())
-
-    def _open_sinks(self, stack: ExitStack) -> None:
-        if self._view:
-            from streamfuse.web import serve
-
-            self._view.attach(self._controls)
-            self.web_url = stack.enter_context(serve(self._web, [self._view])).url
-        stack.callback(self._close_sinks)
-        for outlet in self.outlets.values():
-            if outlet.is_on_main_thread:
-                outlet.open()
-                stack.callback(outlet.close)
-            else:
-                outlet.start(self._fail)
-            self.report.outputs.append(outlet.sink.name)
-            if self._failure:
-                raise self._failure
-
     def _start(self, stack: ExitStack) -> None:
         cameras = self.cameras
-        stack.enter_context(cameras.thermal.listening(self.pairer.add_thermal))
-        stack.enter_context(cameras.visible.listening(self.pairer.add_visible))
-        for role, feed in cameras.roles.items():
-            if outlet := self.outlets.get(f"record_{role}"):
-                stack.enter_context(feed.listening(partial(_offer_raw, outlet)))
-        self.shown_at = self.started = time.monotonic()
-        self._threads = [self.fusing.thread, *(feed.thread for feed in cameras.feeds)]
-        stack.callback(self._stop_threads)
+        stack.enter_context(cameras.thermal.listening(self._arrivals.add_thermal))
+        stack.enter_context(cameras.visible.listening(self._arrivals.add_visible))
+        self._shown_at = self.started = self._clock()
+        threads = [feed.thread for feed in cameras.feeds]
+        stack.callback(self._stop_threads, threads)
         cameras.start()
-        self.fusing.start(self._first_pair if cameras.are_files else None)
-        self._spawn("live-director", self._direct)
-        self._spawn("live-align", partial(self.aligning.search, cameras, self._stopping))
+        search = partial(self.context.alignment.search, cameras, self._stopping)
+        threads.append(start_thread("live-fusion", partial(self._guard, self._stages.work)))
+        threads.append(start_thread("live-align", partial(self._guard, search)))
+        threads.append(start_thread("live-pairs", self._run))
 
-    def _spawn(self, name: str, work: Callable[[], None]) -> None:
-        def run() -> None:
-            try:
-                work()
-            except BaseException as error:
-                self._fail(error)
-
-        self._threads.append(threading.Thread(target=run, name=name, daemon=True))
-        self._threads[-1].start()
-
-    def _first_pair(self) -> FramePair | None:
-        thermal, visible = (
-            next(iter(f.source.frames()), None) for f in self.cameras.roles.values()
-        )
-        return FramePair(thermal, visible) if thermal and visible else None
-
-    def _direct(self) -> None:
-        playhead, duration = self.cameras.playhead, self._config.live.duration or float("inf")
+    def _guard(self, job: Callable[[], None]) -> None:
         try:
-            while not (self._stopping.is_set() or self.pairer.is_exhausted):
-                if self.fusing.is_ready or not self.cameras.are_files:  # Files can wait for it.
-                    playhead.start()
-                if time.monotonic() - playhead.origin >= duration:
-                    break
-                if moment := self.pairer.next():
-                    taken = time.monotonic()
-                    shot = self.director(moment)
-                    self._deliver(moment, shot)
-                    self.tally.count(moment, shot, taken)
+            job()
         except BaseException as error:
             self._fail(error)
-        finally:
-            self.stop()
-            for outlet in self.outlets.values():
-                outlet.finish(finished=self._failure is None)
 
-    def _deliver(self, moment: Moment, shot: Shot) -> None:
-        now, cameras = time.monotonic(), self.cameras
-        leading = moment.visible or moment.thermal
-        self._last_time = max(
-            (leading.time if leading else now) - self.started, self._last_time + 1e-3, 0
+    def _run(self) -> None:
+        self._guard(self._pass_samples)
+        self.stop()
+        self._outputs.finish(finished=self._failure is None)
+
+    def _pass_samples(self) -> None:
+        playhead = self.cameras.playhead
+        while not (self._stopping.is_set() or self._arrivals.is_exhausted):
+            if self._stages.ready.is_set() or not self.cameras.are_files:  # Files can wait for it.
+                playhead.start(self._clock())
+            if self._clock() - playhead.origin >= self._duration:
+                return
+            if sample := self._arrivals.wait():
+                self._pass(sample)
+
+    def _pass(self, sample: Sample) -> None:
+        taken = self._clock()
+        sample = replace(
+            sample,
+            time=max(sample.time - self.started, self._last.time + 1e-3, 0),
+            utc=time.time() - (taken - sample.time),
+            needs_picture=self._outputs.needs_picture,
         )
-        shot = replace(shot, picture=replace(shot.picture, time=self._last_time))
-        self.notices, self.shown_at = shot.notices, now
-        is_overdue = cameras.thermal.frames and now - cameras.playhead.origin > _GRACE_SECONDS
-        has_begun = moment.visible or self.director.has_shown_visible or is_overdue
-        bare = Shot(shot.picture, notices=shot.notices)  # A long queue need not hold the sources.
-        for kind, outlet in self.outlets.items():
-            if outlet.is_screen:
-                outlet.offer(shot)
-            elif has_begun and kind in ("publish", "stream"):
-                size = self._published_size = self._published_size or self._output_size(moment)
-                outlet.offer(replace(bare, picture=letterbox(shot.picture.to_8bit(), *size)))
-            elif has_begun and not kind.startswith("record_"):
-                outlet.offer(bare)
+        sample = self._stages(sample)
+        if self._stopping.is_set() and not sample.fused:  # It was the stop that cut it short.
+            return
+        self._last, self._shown_at = sample, self._clock()
+        self._outputs.offer(sample)
+        if sample.thermal_frame or sample.visible_frame:
+            self.report.count(sample, self.cameras.visible.interval)
+            self._figures.count(sample, taken)
 
-    def _output_size(self, moment: Moment) -> tuple[int, int]:
-        """That of the fused picture, also before there is one. A new size would cut readers off."""
-        config = self._config
-        width, height = config.align.vis_size or config.vis.size or _USUAL_SIZE
-        visible = Frame(0, np.zeros((height, width), np.uint8))
-        if moment.visible:
-            with suppress(InputError):
-                visible = cropped(moment.visible, config.vis.crop, "visible").to_8bit()
-        return size_of(compose(visible.luma, None, visible, config.view).luma)
-
-    def _stop_threads(self) -> None:
+    def _stop_threads(self, threads: Sequence[threading.Thread]) -> None:
         """One that is stuck in a camera or the compiler is left to end by itself."""
-        self.report.live = self._controls.status()
+        self.report.record(live=self.status())
         self.stop()
         self.cameras.stop()
-        self.fusing.stop()
-        _join(self._threads, _PARTING_SECONDS)
-
-    def _close_sinks(self) -> None:
-        for outlet in self.outlets.values():
-            outlet.finish(finished=self._failure is None)
-        _join([each.thread for each in self.outlets.values() if each.thread], _CLOSING_SECONDS)
+        self._stages.stop()
+        deadline = time.monotonic() + _PARTING_SECONDS
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join(max(deadline - time.monotonic(), 0))
+        self._outputs.finish(finished=self._failure is None)
 
     def _conclude(self) -> None:
-        report, aligning = self.report, self.aligning
-        keys = aligning.settings.model_dump(mode="json", exclude_defaults=True)
-        report.alignment = {"mapping": aligning.describe()["state"], **keys}
+        self._stages.close()
         silent = [feed for feed in self.cameras.feeds if not feed.frames and not self._failure]
-        report.problems += [f.problem or f"{f.source.name} sent no picture." for f in silent]
-        report.problems += filter(None, (each.problem for each in self.outlets.values()))
-
-
-def _offer_raw(outlet: Outlet, frame: Frame) -> None:
-    outlet.offer(Shot(frame))
-
-
-def _join(threads: Sequence[threading.Thread], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    for thread in threads:
-        if thread.is_alive():
-            thread.join(max(deadline - time.monotonic(), 0))
+        problems = [feed.problem or f"{feed.source.name} sent no picture." for feed in silent]
+        problems += filter(None, (worker.problem for worker in self._outputs.workers.values()))
+        for problem in problems:
+            self.report.add_problem(problem)

@@ -1,5 +1,5 @@
 """Scoring fused results against their sources."""
 
-from streamfuse.pipeline.scoring.run import PartlyScoredError, Row, score_streams
+from streamfuse.pipeline.scoring.scores import PartlyScoredError, Row, score_streams
 
 __all__ = ["PartlyScoredError", "Row", "score_streams"]

@@ -13,15 +13,17 @@ import numpy as np
 from streamfuse.capture import Source
 from streamfuse.capture.images import ImageSource, read_image
 from streamfuse.capture.names import partners
-from streamfuse.compute.cpu.device import CpuDevice
 from streamfuse.config.job import Config
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
-from streamfuse.pipeline.files.lineup import Lineup
-from streamfuse.pipeline.files.threads import Reader
-from streamfuse.pipeline.pairing import FramePair, ThermalTimeline
-from streamfuse.pipeline.preparation import Preparation, Prepared
-from streamfuse.pipeline.report import Report
+from streamfuse.pipeline.files.recordings import Recordings
+from streamfuse.pipeline.pairing import Timeline
+from streamfuse.pipeline.runtime import Pipeline
+from streamfuse.pipeline.stages import STAGES
+from streamfuse.pipeline.stages.fuse import Fuse
+from streamfuse.pipeline.stages.stage import Context
+from streamfuse.pipeline.workers import read_ahead
+from streamfuse.sample import Sample
 
 logger = logging.getLogger("streamfuse")
 
@@ -60,38 +62,39 @@ def named_triples(ir: ImageSource, vis: ImageSource, fused: ImageSource) -> list
 
 
 def by_name(
-    lineup: Lineup, matches: list[tuple[Path, ...]], config: Config, problems: list[str]
+    recordings: Recordings, matches: list[tuple[Path, ...]], config: Config, problems: list[str]
 ) -> Iterator[Triple]:
-    planes = _Planes(lineup, config)
+    prepare = _up_to_fusion(recordings, config)
     for index, paths in enumerate(matches):
         try:
             ir, vis, fused = (
                 replace(read_image(path, bits), time=index / Source.fps, name=path.stem)
-                for path, bits in zip(paths, (16, lineup.visible.bits, 16), strict=True)
+                for path, bits in zip(paths, (16, recordings.visible.bits, 16), strict=True)
             )
-            yield Triple(paths[-1].name, planes(FramePair(ir, vis), fused))
+            yield Triple(paths[-1].name, _planes(prepare(recordings.sample(ir, vis)), fused))
         except InputError as error:
             problems.append(f"{paths[-1].name}: {error}")
 
 
-def by_time(lineup: Lineup, fused: Source, config: Config, problems: list[str]) -> Iterator[Triple]:
+def by_time(
+    recordings: Recordings, fused: Source, config: Config, problems: list[str]
+) -> Iterator[Triple]:
     """One triple for each fused frame that both sources cover."""
-    ir, vis, _ = sources = lineup.thermal, lineup.visible, fused
-    report = Report(ir.name, vis.name, [], config.preset, problems=problems)
-    planes = _Planes(lineup, config)
+    _, vis, _ = sources = recordings.thermal, recordings.visible, fused
+    prepare = _up_to_fusion(recordings, config)
     with ExitStack() as stack:
         ir_frames, vis_frames, fused_frames = (
-            stack.enter_context(Reader(source, report, f"read_{number}"))
-            for number, source in enumerate(sources)
+            stack.enter_context(read_ahead(source, problems.append)) for source in sources
         )
-        thermals = ThermalTimeline(lineup.on_visible_clock(ir_frames), ir.fps)
+        thermals = recordings.timeline(ir_frames)
         visible_at = _visible_lookup(vis_frames, vis, fused)
         alone = 0
         for frame in fused_frames:
             visible = visible_at(vis.recorded_time(frame.time))
             # By the visible frame's time, which is how the fusion chose its partner.
             if visible and (thermal := thermals.at(visible.time)):
-                yield Triple(round(visible.time, 6), planes(FramePair(thermal, visible), frame))
+                sample = prepare(recordings.sample(thermal, visible))
+                yield Triple(round(visible.time, 6), _planes(sample, frame))
             else:
                 alone += 1
     if alone:
@@ -105,30 +108,23 @@ def _visible_lookup(
     frames: Iterator[Frame], vis: Source, fused: Source
 ) -> Callable[[float], Frame | None]:
     if not isinstance(fused, ImageSource):
-        return ThermalTimeline(frames, vis.fps).at
+        return Timeline(frames, vis.fps).at
     # Images have no times of their own: there is one for each visible frame, however uneven.
     numbered = enumerate(frames)
     return lambda time: next((f for n, f in numbered if n >= round(time * fused.fps)), None)
 
 
-class _Planes:
-    """Prepares pairs as fusion does, but at the output's full size."""
-
-    def __init__(self, lineup: Lineup, config: Config) -> None:
-        self._lineup = lineup
-        full_size = config.model_copy(update={"halvings": 0})
-        self._prepare = Preparation(full_size, CpuDevice(1), lineup.alignment)
-
-    def __call__(self, pair: FramePair, fused: Frame) -> tuple[np.ndarray, ...]:
-        if self._lineup.starts_afresh(pair):
-            self._prepare.start_afresh(self._lineup.alignment)
-        return _planes(self._prepare(pair), fused)
+def _up_to_fusion(recordings: Recordings, config: Config) -> Pipeline:
+    """The stages that come before fusion, on the CPU and at the output's full size."""
+    config = config.model_copy(update={"halvings": 0, "device": "cpu", "threads": 1})
+    return Pipeline(Context(config, recordings.alignment), stages=STAGES[: STAGES.index(Fuse)])
 
 
-def _planes(pair: Prepared, fused: Frame) -> tuple[np.ndarray, ...]:
-    visible, grey = pair.visible, pair.visible.to_grey()
-    thermal = pair.thermal.heat.plane if pair.thermal else grey
-    if pair.thermal and (cover := pair.thermal.placement.weight) is not None:
+def _planes(sample: Sample, fused: Frame) -> tuple[np.ndarray, ...]:
+    assert sample.visible is not None
+    visible, grey = sample.visible, sample.visible.to_grey()
+    thermal = sample.warped.heat.plane if sample.warped else grey
+    if sample.warped and (cover := sample.warped.placement.weight) is not None:
         # Where thermal does not reach, there is only the visible picture to keep.
         thermal = cv2.blendLinear(thermal, grey, cover, 1 - cover)
     planes = [thermal, grey, fused.to_grey()]

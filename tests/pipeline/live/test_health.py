@@ -14,7 +14,7 @@ import pytest
 from streamfuse.capture import retry, shortfall
 from streamfuse.pipeline import Sink
 from streamfuse.pipeline.live import Live
-from streamfuse.pipeline.processor import Processor
+from streamfuse.pipeline.stages.fuse import Fuse
 from testbed.cameras import FakeCamera, fetch, free_port, quick_config, wait_for
 from tests.clips import texture
 
@@ -39,11 +39,11 @@ def wait_for_health(live, problem=None):
 
 
 def test_slow_fusion_is_unhealthy_while_it_lasts(monkeypatch):
-    plain = Processor.__call__
+    plain = Fuse.__call__
     with watched() as live:
         wait_for_health(live)
         with monkeypatch.context() as slow:
-            slow.setattr(Processor, "__call__", lambda *given: time.sleep(0.2) or plain(*given))
+            slow.setattr(Fuse, "__call__", lambda *given: time.sleep(0.2) or plain(*given))
             wait_for_health(live, "Fusion is too slow")
         wait_for_health(live)
 

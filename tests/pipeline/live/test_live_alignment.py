@@ -3,8 +3,9 @@ import pytest
 
 from streamfuse.align.geometry import distance, project
 from streamfuse.pipeline import load_config
+from streamfuse.pipeline.alignment import alignment
 from streamfuse.pipeline.alignment.rig import align_streams
-from streamfuse.pipeline.live import Live, aligning, cameras
+from streamfuse.pipeline.live import Live, cameras
 from testbed.cameras import FakeCamera, Watcher, quick_config, wait_for
 from tests.align.world import IR_SIZE, MOUNT, VIS_SIZE, look
 from tests.clips import flat
@@ -16,8 +17,8 @@ def error_of(rig):
 
 def test_unsure_cameras_stand_side_by_side_until_the_scene_tells(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(aligning, "_FIRST_LOOK", 0.3)
-    monkeypatch.setattr(aligning, "_LATER_LOOKS", 0.4)
+    monkeypatch.setattr(alignment, "_FIRST_LOOK", 0.3)
+    monkeypatch.setattr(alignment, "_LATER_LOOKS", 0.4)
     caplog.set_level("INFO", "streamfuse")
     (tmp_path / "rig.yaml").write_text("somebody else's")
     thermal, watcher = FakeCamera(9, flat(90, *IR_SIZE)), Watcher()
@@ -47,10 +48,14 @@ def test_nudges_go_into_the_rig_at_the_sizes_that_it_was_made_for(tmp_path):
     with Live(FakeCamera(), FakeCamera(), watcher, config=quick_config(gate, align={})) as live:
         watcher.wait_for_fusion()
         live.nudge(x=30)
-        wait_for(lambda: (thermal := watcher.shot.thermal) and not thermal.luma[:, :20].any())
+        wait_for(
+            lambda: (thermal := watcher.sample.thermal_picture) and not thermal.luma[:, :20].any()
+        )
         live.undo_nudges()
         live.nudge(scale=1.5, degrees=90)
         live.nudge(x=3, y=-2)
+        live.nudge(y=9)
+        live.undo_nudge()
         assert live.save_rig() == rig
     saved = load_config(gate).align
     assert project(np.array(saved.homography), np.array([[105.5, 63.5]]))[0] == pytest.approx(

@@ -9,11 +9,9 @@ import pytest
 from streamfuse.capture import freeze
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.frame import Frame
-from streamfuse.pipeline import Source
-from streamfuse.pipeline.live import Live, fuse_live, outlets
-from streamfuse.pipeline.live.cameras import Cameras
-from streamfuse.pipeline.live.pairing import Pairer
-from streamfuse.pipeline.processor import Processor
+from streamfuse.pipeline import Source, workers
+from streamfuse.pipeline.live import Live, fuse_live
+from streamfuse.pipeline.stages.fuse import Fuse
 from streamfuse.sinks import Sink
 from testbed.cameras import ROOT, FakeCamera, Watcher, quick_config, taken_at, wait_for
 from tests.clips import ListSink, colour_texture, flat, read_frames, texture, textures, write_clip
@@ -22,10 +20,8 @@ from tests.clips import ListSink, colour_texture, flat, read_frames, texture, te
 @pytest.fixture
 def before_fusion(monkeypatch):
     """A list of functions to call before each frame is fused."""
-    hooks, plain = [], Processor.__call__
-    monkeypatch.setattr(
-        Processor, "__call__", lambda *given: [[h() for h in hooks], plain(*given)][1]
-    )
+    hooks, plain = [], Fuse.__call__
+    monkeypatch.setattr(Fuse, "__call__", lambda *given: [[h() for h in hooks], plain(*given)][1])
     return hooks
 
 
@@ -34,31 +30,17 @@ def is_marked(frame):
     return red > green + 100
 
 
-@pytest.mark.parametrize(
-    ("offset", "visible", "partner"),
-    [(0, 0.14, 0.1), (0, 0.16, 0.2), (0.1, 0.16, 0.1), (-0.1, 0.16, 0.3), (0, 0.6, None)],
-)
-def test_the_nearest_thermal_frame_within_the_limit(offset, visible, partner):
-    config = quick_config(align={"offset": offset})
-    pairer = Pairer(Cameras(FakeCamera(10), FakeCamera(), config, print), max_skew=0.25)
-    for moment in (0.1, 0.2, 0.3):
-        pairer.add_thermal(Frame(moment, flat(0)))
-    pairer.add_visible(Frame(visible, flat(0)))
-    thermal = pairer.next().thermal
-    assert (thermal and thermal.time) == partner
-
-
 def test_a_lost_camera_leaves_the_other_marked():
     thermal, visible, watcher = FakeCamera(9, flat(200, 48, 32)), FakeCamera(), Watcher()
     with Live(thermal, visible, watcher, config=quick_config()) as live:
         watcher.wait_for_fusion()
-        assert not is_marked(watcher.shot.output)
+        assert not is_marked(watcher.sample.output)
         visible.is_plugged = False
         alone = watcher.wait_for_notices("Visible camera lost")
         assert (alone.output.luma[30, 48], is_marked(alone.output)) == (200, True)
         thermal.is_plugged = False
         dark = watcher.wait_for_notices("Thermal camera lost", "Visible camera lost")
-        wait_for(lambda: watcher.shot.picture.time > dark.picture.time)
+        wait_for(lambda: watcher.sample.picture.time > dark.picture.time)
         assert np.median(dark.output.luma) < 30
         assert alone.output.luma.shape == dark.output.luma.shape == (64, 96)
         visible.is_plugged = True
@@ -77,11 +59,11 @@ def test_a_frozen_camera_is_marked_and_unhealthy_until_it_moves(monkeypatch, cap
         watcher.wait_for_fusion()
         with monkeypatch.context() as frozen:
             frozen.setattr("testbed.cameras.stamped", lambda picture, _: picture)
-            shot = watcher.wait_for_notices("Thermal camera frozen", "Visible camera frozen")
+            sample = watcher.wait_for_notices("Thermal camera frozen", "Visible camera frozen")
             status = live.status()
         wait_for(lambda: live.status()["healthy"])
     thermal = status["cameras"]["thermal"]
-    assert is_marked(shot.output)
+    assert is_marked(sample.output)
     assert (status["healthy"], thermal["up"], thermal["state"]) == (False, False, "frozen")
     assert caplog.text.count("keeps sending one picture") == 2
 
@@ -109,29 +91,19 @@ def test_swapped_cameras_are_refused_unless_a_palette_is_named(monkeypatch):
         wait_for(lambda: live.status()["healthy"], 60)
 
 
-def test_overload_drops_the_oldest_and_delay_stays_flat(before_fusion):
-    watcher = Watcher()
-    with Live(FakeCamera(9), FakeCamera(50), watcher, config=quick_config()) as live:
-        watcher.wait_for_fusion()
-        before_fusion.append(lambda: time.sleep(0.1))
-        wait_for(lambda: live.status()["dropped"] > 60)
-        assert time.monotonic() - taken_at(watcher.shot.visible) < 0.8  # kept, they would be 6 s
-
-
 def test_stuck_fusion_freezes_neither_the_picture_nor_the_end(before_fusion):
     watcher, released = Watcher(), threading.Event()
     with Live(FakeCamera(9), FakeCamera(), watcher, config=quick_config()):
         watcher.wait_for_fusion()
         before_fusion.append(released.wait)
         first = watcher.wait_for_notices("Fusion is busy")
-        wait_for(lambda: taken_at(watcher.shot.picture) > taken_at(first.picture) + 0.2)
-        leaving = time.monotonic()
-    assert time.monotonic() - leaving < 2
+        wait_for(lambda: taken_at(watcher.sample.picture) > taken_at(first.picture) + 0.2)
+    assert not released.is_set()  # The run has ended without it.
     released.set()
 
 
 def test_a_stuck_sink_stalls_no_other_and_is_unhealthy(monkeypatch):
-    monkeypatch.setattr(outlets, "_STUCK_SECONDS", 0.5)
+    monkeypatch.setattr(workers, "_STUCK_SECONDS", 0.5)
     released, watcher = threading.Event(), Watcher()
 
     class Stuck(Sink):
@@ -218,8 +190,12 @@ def test_one_camera_with_both_views_is_opened_once():
     config = quick_config(ir={"crop": "left"}, vis={"crop": "right"})
     with Live(both, both, watcher, config=config) as live:
         wait_for(lambda: live.status()["healthy"], 60)
-        shot = watcher.wait_for_notices()
-    assert (len(live.cameras.feeds), shot.thermal.luma[30, 9], shot.visible.luma[30, 9]) == (
+        sample = watcher.wait_for_notices()
+    assert (
+        len(live.cameras.feeds),
+        sample.thermal_picture.luma[30, 9],
+        sample.visible.luma[30, 9],
+    ) == (
         1,
         200,
         60,

@@ -8,7 +8,8 @@ import pytest
 from streamfuse.compute.cpu import tables
 from streamfuse.errors import InputError
 from streamfuse.pipeline.live import Live, fuse_live
-from streamfuse.pipeline.processor import make_fuser, warm_up
+from streamfuse.pipeline.stages.fuse import warm_up
+from streamfuse.pipeline.stages.stage import make_fuser
 from streamfuse.sinks import nvenc
 from streamfuse.sinks.publisher import Publisher
 from testbed.cameras import FakeCamera, Watcher, free_port, quick_config, wait_for
@@ -67,7 +68,7 @@ def test_a_published_stream_keeps_the_size_of_the_fused_picture(monkeypatch, lay
     with Live(FakeCamera(9, flat(90, *IR_SIZE)), visible, watcher, config=config) as live:
         watcher.wait_for_notices("Not aligned")
         live.nudge(x=1)
-        wait_for(lambda: not watcher.shot.notices, 60)
+        wait_for(lambda: not watcher.sample.notices, 60)
         visible.picture, before = look(1)[::2, ::2], len(sizes)
         wait_for(lambda: len(sizes) > before + 5)
     assert set(sizes) == {(panels * VIS_SIZE[0], VIS_SIZE[1])}

@@ -25,7 +25,7 @@ def test_cameras_and_publishing_come_back_after_a_restart(rtsp):
         wait_for(lambda: live.status()["healthy"] and me.num_fds() <= descriptors)
         wait_for(
             lambda: (
-                (s := watcher.shot).thermal
+                (s := watcher.sample).thermal
                 and abs(taken_at(s.thermal) - taken_at(s.visible)) < 1 / 9
             )
         )

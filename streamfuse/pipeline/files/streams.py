@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,19 +14,22 @@ from streamfuse.config.align import AlignSettings
 from streamfuse.config.job import Config
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.frame import Frame
+from streamfuse.pipeline.channel import Channel
 from streamfuse.pipeline.ending import concluding, extra_destination
-from streamfuse.pipeline.files.lineup import Lineup
 from streamfuse.pipeline.files.playback import Playback
-from streamfuse.pipeline.files.recorded import recorded_pairs
-from streamfuse.pipeline.files.threads import Writer
+from streamfuse.pipeline.files.recordings import Recordings
 from streamfuse.pipeline.inputs import Input, Settings, as_config, open_inputs, same_place
 from streamfuse.pipeline.report import Report
+from streamfuse.pipeline.runtime import Pipeline
+from streamfuse.pipeline.stages.fuse import inner_maps
+from streamfuse.pipeline.stages.stage import Context
+from streamfuse.pipeline.workers import QUEUE_LENGTH, SinkWorker
 from streamfuse.sinks import Sink, open_sink
 from streamfuse.sinks.destination import Destination
 from streamfuse.sinks.images import encode_image
 
 if TYPE_CHECKING:
-    from streamfuse.fusion.fuser import Fuser
+    from streamfuse.fusion.fuser import RegisteredFuser
 
 logger = logging.getLogger("streamfuse")
 
@@ -54,7 +58,7 @@ def fuse_streams(
     report_file: str | os.PathLike[str] | None = None,
     maps_file: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
-    fuser_for: "Callable[[Config], Fuser] | None" = None,
+    fuser_for: "Callable[[Config], RegisteredFuser] | None" = None,
 ) -> Report:
     """Fuse two videos, image series or stills: all that `streamfuse fuse` does.
 
@@ -63,7 +67,7 @@ def fuse_streams(
     There may be several outputs. `progress` gets the frames done and the frames expected.
     `alignment` is an earlier result of `resolve_alignment`, which is then not run again.
     `maps_file` gets a PNG of the inner maps of the first frame that has thermal.
-    `fuser_for` lends a Fuser for the config that it is given, which spares short runs the set-up.
+    `fuser_for` lends a fuser for the config that it is given, which spares short runs the set-up.
 
     Raises InputError before any work if something cannot be used, and DamagedSourceError after
     finishing the output if part of an input was unreadable. On any other exception, from whichever
@@ -110,49 +114,45 @@ def _run(
     report: Report,
     progress: Progress | None,
     maps_to: Destination | None,
-    fuser_for: "Callable[[Config], Fuser] | None",
+    fuser_for: "Callable[[Config], RegisteredFuser] | None",
 ) -> None:
     playback = Playback(visible, config)
     shown = playback if playback.is_retimed else visible
     expected = round(playback.duration * visible.fps) if playback.duration else None
     with ExitStack() as stack:
-        writers = [
-            stack.enter_context(Writer(sink, shown, report, f"write_{n}" if n > 1 else "write"))
-            for n, sink in enumerate(sinks, 1)
-        ]
+        workers = []
+        for number, sink in enumerate(sinks, 1):
+            timer = partial(report.timing, f"write_{number}" if number > 1 else "write")
+            worker = SinkWorker(sink, shown, Channel(QUEUE_LENGTH), timer=timer)
+            workers.append(stack.enter_context(worker))
         with report.timing("align"):
-            lineup = Lineup(thermal, visible, config, alignment)
-        stack.callback(lambda: report.alignment.update(lineup.describe()))
-        pairs = stack.enter_context(recorded_pairs(lineup, playback, report))
-        # The engine is slow to import: bad input is refused, and decoding begins, ahead of that.
-        from streamfuse.pipeline.processor import Processor
-
-        if not lineup.is_video:
-            config = config.model_copy(update={"fusion": config.fusion.for_stills()})
-        fuser = fuser_for(config) if fuser_for else None
-        process = stack.enter_context(closing(Processor(config, report, lineup.alignment, fuser)))
-        for sink in sinks:
-            sink.fused_on_gpu = process.fuser.device.name == "cuda"
-        for pair in pairs:
-            with report.timing("align"):
-                if lineup.starts_afresh(pair):
-                    process.start_afresh(lineup.alignment)
-            frame = process(pair)
-            if not playback.keeps(frame):
+            recordings = Recordings(thermal, visible, config, alignment)
+        samples = stack.enter_context(recordings.samples(playback, report))
+        context = Context(
+            config,
+            recordings.alignment,
+            is_video=recordings.is_video,
+            inputs=[*thermal.paths, *visible.paths, *config.paths],
+            lend_fuser=fuser_for,
+        )
+        pipeline = stack.enter_context(closing(Pipeline(context, report)))
+        for sample in map(pipeline, samples):
+            if sample.is_warm_up:
                 continue
-            if maps_to and pair.thermal:
-                maps_to.write_bytes(encode_image(Frame(0, process.maps()), ".png"))
+            if maps_to and sample.warped:
+                maps = Frame(0, inner_maps(sample, context.fuser))
+                maps_to.write_bytes(encode_image(maps, ".png"))
                 maps_to = None
-            frame, report.start = playback.shown(frame), playback.origin or 0.0
-            for writer in writers:
-                writer.write(frame)
-            report.frames += 1
+            for worker in workers:
+                worker.offer(sample)
+            report.count(sample, 1 / visible.fps)
+            report.record(start=playback.origin or 0.0)
             if progress:
                 progress(report.frames, expected and max(expected, report.frames))
         if not report.frames:
             raise playback.emptiness()
         if not (report.thermal_frames or playback.is_cut or report.problems):
-            raise StreamfuseError(lineup.apartness())
+            raise StreamfuseError(recordings.why_apart())
 
 
 def _tell_of_leftovers(report: Report) -> None:

@@ -15,8 +15,8 @@ from streamfuse.capture.images import ImageSource
 from streamfuse.compute.cpu.workers import usable_cores
 from streamfuse.errors import InputError
 from streamfuse.metrics import FLICKER, NAMES, flicker, resolve_names, score
-from streamfuse.pipeline.files.lineup import Lineup
-from streamfuse.pipeline.files.run import Progress
+from streamfuse.pipeline.files.recordings import Recordings
+from streamfuse.pipeline.files.streams import Progress
 from streamfuse.pipeline.inputs import Input, Settings, as_config, open_inputs, require_alike
 from streamfuse.pipeline.scoring.triples import Triple, by_name, by_time, named_triples
 from streamfuse.sinks.destination import Destination
@@ -78,14 +78,14 @@ def score_streams(
     has_rate = config.ir.fps or config.vis.fps
     are_named = len(images) == len(sources) and (images[0].is_still or not has_rate)
     matches = named_triples(*images) if are_named else []
-    lineup = Lineup(thermal, visible, config, quiet=True)
-    if matches and not lineup.is_shifted:
+    recordings = Recordings(thermal, visible, config, quiet=True)
+    if matches and not recordings.is_shifted:
         names = names or list(NAMES)
-        triples = by_name(lineup, matches, config, problems)
+        triples = by_name(recordings, matches, config, problems)
         expected = len(matches)
     else:
         names = names or [*NAMES, FLICKER]
-        triples = by_time(lineup, result, config, problems)
+        triples = by_time(recordings, result, config, problems)
         expected = round((result.duration or 0) * result.fps)
     means = _Means()
     for row in _rows(triples, names, config.threads or usable_cores()):
@@ -99,7 +99,11 @@ def score_streams(
         report = {
             **{"ir": thermal.name, "vis": visible.name, "fused": result.name},
             **{"status": "partial" if problems else "done", "problems": problems},
-            **{"frames": means.rows, "alignment": lineup.describe(), "scores": scores},
+            **{
+                "frames": means.rows,
+                "alignment": recordings.alignment.describe(),
+                "scores": scores,
+            },
             "seconds": time.perf_counter() - began,
         }
         report_to.write_bytes(f"{json.dumps(report, indent=2)}\n".encode())

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from streamfuse.config.fusion import checked_balance
-from streamfuse.config.section import validate
-from streamfuse.config.streams import ViewSettings
-from streamfuse.pipeline.inputs import Input, Settings, as_config
+from streamfuse.config.live import WebSettings
+from streamfuse.pipeline.inputs import Input, Settings, as_config, named_inputs
+from streamfuse.pipeline.live.figures import LiveReport
+from streamfuse.pipeline.live.preferences import Preferences
 from streamfuse.pipeline.live.session import Session
-from streamfuse.pipeline.live.status import status_of
-from streamfuse.pipeline.live.tally import LiveReport
 from streamfuse.sinks import Sink
+
+if TYPE_CHECKING:
+    from streamfuse.web import CameraView
 
 
 def fuse_live(
@@ -38,7 +40,11 @@ class Live:
     """`fuse_live` in the background, for the length of a `with` block, and its controls.
 
     A window is drawn only during `wait`. A failure in any thread is raised on leaving the block.
+    Given the `view` of a server that has several cameras, it feeds that and serves nothing itself.
     """
+
+    web_url: str | None = None
+    """The page's address, with the token if there is one."""
 
     def __init__(
         self,
@@ -48,14 +54,37 @@ class Live:
         *,
         config: Settings = None,
         report_file: str | os.PathLike[str] | None = None,
+        view: "CameraView | None" = None,
     ) -> None:
-        self._session = Session(ir, vis, sinks, as_config(config), report_file, self)
-        self.cameras = self._session.cameras
-        self.report = self._session.report
+        config = as_config(config)
+        config.require_thermal()
+        inputs = named_inputs(ir, vis, config)
+        self._preferences = Preferences(*inputs, config)
+        self._config = config = self._preferences.config
+        own = [sinks] if isinstance(sinks, Sink) else sinks
+        has_sinks = own or (config.window and config.window.show) or config.record or config.publish
+        self._web = None if view else config.web or (None if has_sinks else WebSettings())
+        if self._web:
+            from streamfuse.web import CameraView
+
+            view = CameraView(config.camera_name, self._web)
+        self._view = view
+        self._session = Session(inputs, own, config, report_file, self, view)
+        self._alignment = self._session.context.alignment
+        self.cameras, self.report = self._session.cameras, self._session.report
 
     def __enter__(self) -> Self:
-        self._running = self._session.running()
-        self._running.__enter__()
+        with ExitStack() as stack:
+            address = None
+            if self._view:
+                self._view.attach(self)
+            if self._view and self._web:
+                from streamfuse.web import serve
+
+                server = stack.enter_context(serve(self._web, [self._view]))
+                self.web_url, address = server.url, server.address
+            stack.enter_context(self._session.running(address))
+            self._running = stack.pop_all()
         return self
 
     def __exit__(self, *exception: Any) -> None:
@@ -73,34 +102,32 @@ class Live:
         """The `time.monotonic` at which the frames' time is 0."""
         return self._session.started
 
-    @property
-    def web_url(self) -> str | None:
-        """The page's address, with the token if there is one."""
-        return self._session.web_url
-
     def adjust(self, *, balance: float | None = None, colour: str | None = None) -> None:
         """Change the picture for all sinks."""
-        balance = None if balance is None else checked_balance(balance)
-        if colour is not None:
-            view = {**dict(self._session.fusing.view), "colour": colour}
-            self._session.fusing.view = validate(ViewSettings, {"view": view})
+        controls = self._session.context.controls
+        controls.adjust(balance=balance, colour=colour)
         if balance is not None:
-            self._session.fusing.balance = balance
-            self._session.preferences.keep("balance", balance)
+            self._preferences.keep("balance", controls.balance)
         if colour is not None:
-            self._session.preferences.keep("colour", self._session.fusing.view.colour)
+            self._preferences.keep("colour", controls.view.colour)
 
     def nudge(self, *, x: float = 0, y: float = 0, scale: float = 1, degrees: float = 0) -> None:
         """Move thermal by visible pixels, and scale and turn it (clockwise) about the centre."""
-        self._session.aligning.nudge(x, y, scale, degrees)
+        self._alignment.nudge(x, y, scale, degrees)
+
+    def undo_nudge(self) -> None:
+        self._alignment.undo(everything=False)
 
     def undo_nudges(self) -> None:
-        self._session.aligning.undo_nudges()
+        self._alignment.undo(everything=True)
 
     def save_rig(self) -> Path:
         """Write the mapping into the rig file, else the config file, else a new rig.yaml."""
-        return self._session.aligning.save()
+        path, values = self._alignment.save()
+        if not (self._config.rig or self._config.file):
+            self._preferences.keep("alignment", values)
+        return path
 
     def status(self) -> dict[str, Any]:
         """What the web view shows, as plain data. Times are in seconds."""
-        return status_of(self._session)
+        return self._session.status()

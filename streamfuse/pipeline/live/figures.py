@@ -1,15 +1,12 @@
 """The figures of a live run. They take the same memory after a month as after a minute."""
 
-import time
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
 from streamfuse.capture.shortfall import Clock, RecentCount
-from streamfuse.compose.shot import Shot
-from streamfuse.frame import Frame
-from streamfuse.pipeline.live.pairing import Moment
 from streamfuse.pipeline.report import Report
+from streamfuse.sample import Sample
 
 _RECENT_FRAMES = 250
 _RATE_SECONDS = 2.0
@@ -22,6 +19,10 @@ class LiveReport(Report):
     frames_not_fused: int = 0
     """Of `frames`, those that carried a red band."""
 
+    def count(self, sample: Sample, interval: float) -> None:
+        self.frames_not_fused += bool(sample.notices)
+        super().count(sample, interval)
+
     def summary(self) -> str:
         dropped = self.live.get("dropped", 0)
         counts = {"dropped": dropped, "shown unfused": self.frames_not_fused}
@@ -32,36 +33,27 @@ class LiveReport(Report):
         )
 
 
-class Tally:
-    def __init__(self, report: LiveReport, clock: Clock = time.monotonic) -> None:
-        self.recent_frames = RecentCount(clock)
+class RecentFigures:
+    def __init__(self, clock: Clock) -> None:
+        self.frames = RecentCount(clock)
         self._clock = clock
-        self._report = report
         self._shown: deque[float] = deque(maxlen=_RECENT_FRAMES)
         self._recent: dict[str, deque[float]] = {
             name: deque(maxlen=_RECENT_FRAMES) for name in ("delay", "fusion_time", "skew")
         }
-        self._partner: Frame | None = None
 
-    def count(self, moment: Moment, shot: Shot, taken: float) -> None:
-        """`taken` is when work on the moment began."""
-        if not (moment.visible or moment.thermal):
-            return
-        now, report = self._clock(), self._report
+    def count(self, sample: Sample, taken: float) -> None:
+        """`taken` is when work on the sample began."""
+        now = self._clock()
         self._shown.append(now)
-        self.recent_frames.add()
-        report.frames += 1
-        report.frames_not_fused += bool(shot.notices)
-        report.frames_without_thermal += moment.thermal is None
-        report.thermal_frames += moment.thermal not in (None, self._partner)
-        self._partner = moment.thermal
-        self._recent["delay"].append(now - moment.decoded)
-        if not shot.notices:
+        self.frames.add()
+        self._recent["delay"].append(now - sample.arrived)
+        if sample.fused and not sample.notices:
             self._recent["fusion_time"].append(now - taken)
-        if moment.skew is not None:
-            self._recent["skew"].append(moment.skew)
+        if sample.skew is not None:
+            self._recent["skew"].append(sample.skew)
 
-    def figures(self) -> dict[str, float | None]:
+    def status(self) -> dict[str, float | None]:
         """The rate, and the 95th percentiles of the latest frames."""
         since = self._clock() - _RATE_SECONDS
         shown = [moment for moment in tuple(self._shown) if moment > since]

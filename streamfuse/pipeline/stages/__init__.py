@@ -1,0 +1,18 @@
+"""The stages that every sample passes through, whether it comes from files, cameras or arrays."""
+
+from streamfuse.pipeline.stages.align import Align
+from streamfuse.pipeline.stages.compose import Compose
+from streamfuse.pipeline.stages.decode import Decode
+from streamfuse.pipeline.stages.fuse import Fuse
+from streamfuse.pipeline.stages.stage import Stage
+from streamfuse.pipeline.stages.timestamp import Timestamp
+from streamfuse.pipeline.stages.warp import WarpThermal
+
+STAGES: list[type[Stage]] = [
+    Decode,
+    Align,
+    WarpThermal,
+    Fuse,
+    Compose,
+    Timestamp,
+]

@@ -1,0 +1,81 @@
+"""Bringing thermal into the visible camera's view, on the working grid."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from streamfuse.align.geometry import Size, size_of
+from streamfuse.config.align import AlignSettings
+from streamfuse.frame import Frame
+from streamfuse.pipeline.stages.stage import Context, Stage
+from streamfuse.prepare.placement import Placement
+from streamfuse.prepare.shutter import FrozenShutter
+from streamfuse.sample import Sample, WarpedThermal
+
+
+class WarpThermal(Stage):
+    """The first mapping chooses the working grid, and later ones keep it."""
+
+    name = "prepare"
+    may_stall = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._device = context.fuser.device
+        self._shutter = FrozenShutter()
+        self._halvings: dict[Size, int] = {}
+        self._placement: tuple[object, Placement] | None = None
+        self._warped: WarpedThermal | None = None
+
+    def __call__(self, sample: Sample) -> Sample:
+        thermal, visible, mapping = sample.thermal, sample.visible, sample.mapping
+        if visible is None or mapping is None:
+            return sample
+        size = size_of(visible.luma)
+        if thermal is None:
+            self._shutter.reset()
+            return replace(sample, visible=_within(visible, self._place_of_missing(mapping, size)))
+        placement = self._place(mapping, size_of(thermal.plane), size, thermal.weight)
+        warped = self._warped
+        if not warped or warped.decoded is not thermal or warped.placement is not placement:
+            warped = self._warped = WarpedThermal(thermal, placement, self._device)
+        if self.context.is_live:
+            _ = warped.heat  # Screens ask for it from threads that must not touch the device.
+        visible = _within(visible, placement)
+        return replace(sample, visible=visible, warped=warped, weight=self._weight(warped, visible))
+
+    def reset(self) -> None:
+        self._shutter.reset()
+        self._halvings.clear()
+
+    def _place(
+        self, mapping: AlignSettings, ir_size: Size, vis_size: Size, mask: np.ndarray | None
+    ) -> Placement:
+        key = mapping, ir_size, vis_size, mask is None  # the mask follows from the size
+        if self._placement is None or self._placement[0] != key:
+            halvings = self._halvings.get(vis_size, self.context.config.halvings)
+            self._placement = key, Placement(*key[:3], self._device, halvings=halvings, mask=mask)
+        self._halvings[vis_size] = self._placement[1].halvings
+        return self._placement[1]
+
+    def _place_of_missing(self, mapping: AlignSettings, vis_size: Size) -> Placement | None:
+        """A cropped output keeps its size while thermal is missing."""
+        if not (mapping.crop and mapping.has_mapping):
+            return None
+        last = self._warped.decoded if self._warped else None
+        ir_size = size_of(last.plane) if last else mapping.ir_size
+        mask = last.weight if last else None
+        return self._place(mapping, ir_size, vis_size, mask) if ir_size else None
+
+    def _weight(self, warped: WarpedThermal, visible: Frame) -> np.ndarray | None:
+        cover, shape = warped.placement.weight, warped.placement.shape
+        if not self.context.config.thermal.fade_frozen:
+            return cover
+        fresh = self._shutter(warped.decoded.sensed, visible.luma, visible.time, shape)
+        if fresh is None or cover is None:
+            return cover if fresh is None else fresh
+        return np.multiply(fresh, cover, out=fresh)
+
+
+def _within(visible: Frame, placement: Placement | None) -> Frame:
+    return visible.crop(*placement.box) if placement and placement.box else visible

@@ -101,3 +101,13 @@ def _bodies(ir: np.ndarray, empty: np.ndarray) -> Iterator[tuple[np.ndarray, int
 def distance_from(truth: np.ndarray, rig: Rig, points: np.ndarray) -> float:
     """Mean visible pixels between N×2 `points` and where the thermal shown there belongs."""
     return float(np.linalg.norm(project(truth, rig.to_infrared(points)) - points, axis=1).mean())
+
+
+def with_near_things(ir: np.ndarray, rng: np.random.Generator, pixels: float) -> np.ndarray:
+    """As from a car: the road and three near things are displaced sideways, by up to `pixels`."""
+    y, x = np.indices(ir.shape) / np.array(ir.shape)[:, None, None]
+    nearness = np.clip((y - 0.55) / 0.45, 0, 1)
+    for across, share in zip(rng.uniform(0, 1, 3), rng.uniform(0.7, 1, 3), strict=True):
+        thing = np.exp(-(((x - across) / 0.13) ** 4) - ((y - 0.62) / 0.25) ** 4)
+        nearness = np.maximum(nearness, share * thing)
+    return moved_by(ir, nearness[..., None] * (pixels, 0))

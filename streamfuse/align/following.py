@@ -31,11 +31,11 @@ _LAPSE = 10.0
 """Seconds without contradiction after which a rig is given the benefit of the doubt."""
 _LONGEST_PAUSE, _LONGEST_FREEZE = 60.0, 4.0
 _SAME, _MISFIT = 0.004, 0.018
-"""Shares of the overlap's side: 2 and 10 px at 640×480. Less is left to the field."""
+"""Shares of the overlap's side: 2 and 10 px at 640×480."""
 _STEADY = 0.65
 """The factor by which `likeness` may change before the rig is checked again."""
 _LIKE, _LEAD = 9.0, 1.2
-"""The `likeness` that chance does not reach, and the factor by which a new rig must beat the old."""
+"""A `likeness` beyond chance, and the factor by which a new rig must beat the old."""
 
 
 def search_at_once(scene: Scene) -> "Future[Mapping]":

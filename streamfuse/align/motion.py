@@ -1,11 +1,12 @@
 """Signals of motion that look alike in infrared and visible video, sampled at `RATE`."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from streamfuse.align.clip import RATE, Clip
+from streamfuse.align.clip import RATE, Clip, held_size
 from streamfuse.align.geometry import (
     Size,
     grid_over,
@@ -21,6 +22,8 @@ from streamfuse.align.view import View
 
 _ACTIVITY_SIDE = 70
 _NOISE_LEVELS = 1.5
+_MOTION_STEP, _PLAIN_CHANGE, _FEWEST_CHANGES = 0.3, 10, 4
+"""Seconds, and the grey levels by which so many coarse pixels change in them if a thing moves."""
 _OUTLINE_SIDE = 260
 _OUTLINE_REACH = 20
 _TRACKING_SIDE = 140
@@ -40,6 +43,26 @@ def activity(ir: Clip, vis: Clip, homography: np.ndarray) -> tuple[Signal, Signa
     to_grid, size = grid_over(overlap_points(homography, ir.size, vis.size), _ACTIVITY_SIDE)
     reach = _reach(ir, vis)
     return _activity(ir, to_grid @ homography, size, reach), _activity(vis, to_grid, size, reach)
+
+
+def first_motion(
+    frames: Iterable[tuple[float, np.ndarray]], mask: np.ndarray | None
+) -> float | None:
+    """The last time, among (time, grey picture), before anything moves. None if nothing does."""
+    last: tuple[float, np.ndarray] | None = None
+    for time, picture in frames:
+        if last and time - last[0] < _MOTION_STEP:
+            continue
+        small = resize(picture, held_size(size_of(picture), _ACTIVITY_SIDE)).astype(np.float32)
+        if last and small.shape == last[1].shape:
+            change = small - last[1]
+            change = np.abs(change - np.median(change))  # exposure and gain
+            if mask is not None:
+                change *= resize(mask, size_of(small)) > 0.99
+            if (change > _PLAIN_CHANGE).sum() >= _FEWEST_CHANGES:
+                return last[0]
+        last = time, small
+    return None
 
 
 def camera_shake(ir: Clip, vis: Clip) -> tuple[Signal, Signal]:

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from streamfuse.align.fit import correct
-from streamfuse.align.geometry import distance, magnification, resizing, side_of
+from streamfuse.align.geometry import distance, magnification, project, resizing, side_of
 from streamfuse.align.patches import Matches, PatchLayout, match_patches
 from streamfuse.align.results import Mapping, confidence
 from streamfuse.align.search import rough_mappings
@@ -16,6 +17,7 @@ _CATCH = PatchLayout(side=200, patch=28, stride=24, radius=10)
 _SETTLE = PatchLayout(side=277, patch=32, stride=32, radius=8)
 _JUDGE = PatchLayout(side=277, patch=32, stride=16, radius=11)
 _JUDGE_COARSE = PatchLayout(side=170, patch=24, stride=10, radius=9)
+_LAYERS = PatchLayout(side=277, patch=32, stride=24, radius=28)
 _SHARPEN = PatchLayout(side=500, patch=48, stride=36, radius=6)
 
 _GUESSES = 12
@@ -32,6 +34,8 @@ _LEAST_LEAD = 1.4
 """How many times a different mapping's evidence the best one must have."""
 _MOST_SPREAD = 0.009
 """The largest standard error, as a share of the overlap's side: 5 px at 640×480."""
+_MOST_SHARED = 0.3
+"""The share of a mapping's votes that another may have too, and still be no rival."""
 _DIFFERENT = 0.02
 """Mappings this share of the visible frame's side apart are rivals."""
 
@@ -60,7 +64,8 @@ def find_mapping(scene: Scene) -> Mapping:
     rivals = [fit for fit in close if _differ(scene, leader, fit)]
     finalists = [refit(scene, fit.homography) for fit in [leader, *rivals[:2]]]
     best = max(finalists, key=lambda fit: fit.evidence)
-    rival = max((fit.evidence for fit in finalists if _differ(scene, best, fit)), default=0.0)
+    rivals = [fit for fit in finalists if _differ(scene, best, fit)]
+    rival = max((fit.evidence for fit in rivals if not _is_parallax(scene, best, fit)), default=0)
     return _conclude(scene, best, best.evidence / max(rival, 1e-6) / _LEAST_LEAD)
 
 
@@ -96,6 +101,26 @@ def _differ(scene: Scene, first: Fit, second: Fit) -> bool:
     ir_size, vis_size = (view.size for view in scene[0])
     apart = distance(first.homography, second.homography, ir_size, vis_size)
     return apart > _DIFFERENT * side_of(vis_size)
+
+
+def _is_parallax(scene: Scene, best: Fit, other: Fit) -> bool:
+    """Whether the other mapping is merely that of things at another distance.
+
+    Those are other patches. A step further up a staircase, the same patches match again.
+    """
+    matches = match_patches(scene, best.homography, _LAYERS)
+    if matches is None:
+        return False
+    change = matches.to_grid @ other.homography @ np.linalg.inv(matches.to_grid @ best.homography)
+    shifts = np.rint(project(change, matches.centres) - matches.centres).astype(int)
+    if np.abs(shifts).max() >= matches.radius:
+        return False
+    votes = np.array([cv2.dilate(each, np.ones((3, 3))) for each in _votes(matches)])
+    x, y = shifts.T + matches.radius
+    ours, theirs = votes[:, matches.radius, matches.radius], votes[np.arange(len(x)), y, x]
+    # Where the two mappings cross, a patch cannot choose between them.
+    apart = np.hypot(*shifts.T) > 3
+    return bool(np.minimum(ours, theirs)[apart].sum() < _MOST_SHARED * ours[apart].sum())
 
 
 def _catch(scene: Scene, guess: np.ndarray) -> Fit:
@@ -144,18 +169,21 @@ def _detail(scene: Scene, homography: np.ndarray) -> float:
     return min(side_of(ir.size) * zoom, side_of(vis.size)) * min(ir.detail / zoom, vis.detail)
 
 
-def _evidence(matches: Matches | None) -> tuple[float, float]:
-    """How strongly the patches vote for no shift: in all, and against their other votes.
+def _votes(matches: Matches) -> np.ndarray:
+    """Each patch is scaled by its own scatter and votes only with what stands out.
 
-    Each patch is scaled by its own scatter and votes only with what stands out, so a lone edge
-    or a regular texture, which matches at many shifts, gains little.
+    So a lone edge or a regular texture, which matches at many shifts, gains little.
     """
+    centred = matches.surfaces - matches.surfaces.mean(axis=(1, 2), keepdims=True)
+    return np.maximum(centred / (centred.std(axis=(1, 2), keepdims=True) + 1e-9) - 1.5, 0)
+
+
+def _evidence(matches: Matches | None) -> tuple[float, float]:
+    """How strongly the patches vote for no shift: in all, and against their other votes."""
     if matches is None:
         return 0.0, 0.0
     surfaces, radius = matches.surfaces, matches.radius
-    centred = surfaces - surfaces.mean(axis=(1, 2), keepdims=True)
-    scores = centred / (centred.std(axis=(1, 2), keepdims=True) + 1e-9)
-    votes = np.maximum(scores - 1.5, 0).mean(axis=0)
+    votes = _votes(matches).mean(axis=0)
     elsewhere = votes[np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) > 3]
     here = float(votes[radius, radius])
     return here * len(surfaces) ** 0.5, float((here - elsewhere.mean()) / (elsewhere.std() + 1e-9))

@@ -46,17 +46,17 @@ def offset_from_activity(ir: Clip, vis: Clip, homography: np.ndarray, span: Span
     return timing.at_most(confidence(outlines / _LEAST_OUTLINE_MATCH))
 
 
-def seem_out_of_step(ir: Clip, vis: Clip, homography: np.ndarray, offset: float) -> bool:
+def seem_out_of_step(ir: Clip, vis: Clip, homography: np.ndarray, offset: float) -> bool | None:
     """Whether something moves that the two do not show together at `offset`. It is a glance.
 
-    True means that a search is needed, not that the offset is wrong.
+    True means that a search is needed, not that the offset is wrong. None, that nothing moves.
     """
     if not _long_enough(ir, vis):
-        return False
+        return None
     ours, theirs = activity(ir, vis, homography)
     lags, _, match = _correlate(ours.values, theirs.values)
     if not len(lags) or max(ours.values.std(), theirs.values.std()) < _AT_REST:
-        return False
+        return None
     best = lags[match.argmax()]
     rival = abs(match[abs(lags - best) > _PEAK_WIDTH]).max(initial=0) or np.inf
     # In fog or darkness the two share little motion, but it still stands out at one lag alone.

@@ -63,3 +63,15 @@ def test_a_real_pair_with_pixels_that_are_not_square(shared):
     found = find_mapping(scene(ir, vis))
     assert found.sure
     assert distance(truth, found.homography, size_of(ir), size_of(vis)) < 3
+
+
+def test_near_things_are_no_rival_to_the_mapping_of_far_ones():
+    truth = mount(1.3, 1.0, (4, -3), (256, 192), (400, 300))
+    far, near = (
+        look(0, homography=translation(parallax, 0) @ truth, size=(256, 192))
+        for parallax in (0, 18)
+    )
+    ir = np.vstack([far[:100], near[100:]])
+    found = find_mapping([(View([ir]), View([look(1, size=(400, 300))]))])
+    assert found.sure
+    assert distance(truth, found.homography, (256, 192), (400, 300)) < 19

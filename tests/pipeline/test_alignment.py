@@ -39,7 +39,8 @@ def record(path, camera):
 
 
 def test_registered_video_is_known_from_its_first_frames(caplog):
-    ir, vis = Camera(0, 60, homography=translation(6, 3), size=VIS_SIZE), Camera(1, 60)
+    ir = Camera(0, 60, homography=translation(6, 3), size=VIS_SIZE, walkers=3)
+    vis = Camera(1, 60, walkers=3)
     settings = resolve(ir, vis)
     assert (settings.homography, settings.ir_size, settings.offset) == (None, None, 0)
     assert ir.reads == vis.reads < 40
@@ -55,6 +56,18 @@ def test_registered_video_is_searched_in_time_only_if_its_motion_is_out_of_step(
     assert (ir.reads > 100) == bool(late)
 
 
+@pytest.mark.parametrize(("rest", "late"), [(4, 1.5), (4, 0), (18, -1.5)])
+def test_the_offset_is_found_after_a_motionless_opening(rest, late):
+    ir = Camera(0, rest + 7, fps=10, homography=np.eye(3), size=VIS_SIZE, walkers=3)
+    vis = Camera(1, rest + 7, fps=10, walkers=3)
+    for camera, lead in ((ir, late), (vis, 0)):
+        moving, resting = camera._look, camera._look(0)
+        camera._look = lambda time, moving=moving, resting=resting, first=rest - lead: (
+            moving(time - first) if time > first else resting
+        )
+    assert resolve(ir, vis, max_offset=3).offset == (pytest.approx(late, abs=0.03) if late else 0)
+
+
 def test_motion_that_no_offset_explains_is_warned_of(caplog):
     ir = Camera(0, 4, start=50, homography=np.eye(3), size=VIS_SIZE, walkers=3)
     assert resolve(ir, Camera(1, 4, walkers=3)).offset == 0
@@ -62,10 +75,10 @@ def test_motion_that_no_offset_explains_is_warned_of(caplog):
 
 
 def test_a_black_opening_needs_no_search():
-    ir = Camera(0, 60, homography=np.eye(3), size=VIS_SIZE)
+    ir = Camera(0, 60, homography=np.eye(3), size=VIS_SIZE, walkers=3)
     lit = ir._look
     ir._look = lambda time: lit(time) * (time > 0.5)
-    assert resolve(ir, Camera(1, 60)).homography is None
+    assert resolve(ir, Camera(1, 60, walkers=3)).homography is None
     assert ir.reads < 80
 
 

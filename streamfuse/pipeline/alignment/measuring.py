@@ -1,7 +1,9 @@
 """Measuring how two sources line up, from a few stretches however long they are."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -23,6 +25,8 @@ _STRETCH = 10.0
 _GLANCE = 2.2
 """Seconds of video that show whether registered cameras are in step."""
 _LATER_STRETCHES = 3
+_LONGEST_WAIT, _MOST_MOTIONS = 1200.0, 5
+"""The seconds of a recording that are read in search of motion, and how often it is tried."""
 _FASTEST_DRIFT = 0.006
 
 
@@ -43,8 +47,7 @@ class CameraPair:
         self.vis = Sampler(visible, config.vis.crop)
         self.sizes = self.ir.size, self.vis.size
         self.rig = Rig.from_settings(settings, *self.sizes)
-        self.ir.straighten(self.rig.ir_lens)
-        self.vis.straighten(self.rig.vis_lens)
+        self.ir.lens, self.vis.lens = self.rig.ir_lens, self.rig.vis_lens
         self.is_still = thermal.is_still or visible.is_still
         self.is_tiny = min(*self.ir.size, *self.vis.size) < _SMALLEST_SIDE
         offset = settings.offset if isinstance(settings.offset, float) else None
@@ -62,13 +65,17 @@ class CameraPair:
         self.given = replace(self.given, mapping=Mapping(1.0, homography=self.rig.homography))
 
     def seem_out_of_step(self) -> bool:
-        """Whether the opening's motion speaks against the offset that is taken for granted."""
+        """Whether the first motion speaks against the offset that is taken for granted."""
         if self.is_tiny or self.given.timing.sure:
             return False
         offset = self.given.timing.offset
-        start = 1.0 if self.ir.opens_blank or self.vis.opens_blank else 0.0
-        ir, vis = self._clips((start + max(-offset, 0), _GLANCE), (start + max(offset, 0), _GLANCE))
-        return bool(ir and vis and seem_out_of_step(ir, vis, self.rig.homography, offset))
+        start = max(-offset, 0) + (1.0 if self.ir.opens_blank or self.vis.opens_blank else 0.0)
+        for time in chain([start], self._motions(start + _GLANCE / 2, _GLANCE)):
+            ir, vis = self._clips((time, _GLANCE), (time + offset, _GLANCE))
+            verdict = ir and vis and seem_out_of_step(ir, vis, self.rig.homography, offset)
+            if verdict is not None:
+                return verdict
+        return False
 
     def measure(self) -> Measurement:
         """Find whatever is not given."""
@@ -141,6 +148,24 @@ class CameraPair:
             ir, vis, span=self._span(), offset=timing.offset if timing.sure else None
         )
 
+    def _motions(self, start: float, length: float) -> Iterator[float]:
+        """Infrared times at which something moves, each at least `length` after the last."""
+        for _ in range(_MOST_MOTIONS):
+            time = self.ir.first_motion(start, _LONGEST_WAIT)
+            if time is None:
+                return
+            yield time
+            start = time + length
+
+    def _at_first_motion(self, homography: np.ndarray) -> Timing:
+        """The offset from the first motion that both cameras show, after the opening."""
+        low, high = span = self._span()
+        for time in self._motions(max(-high, 0) + self.settings.max_offset, _STRETCH):
+            ir, vis = self._clips((time - 1, _STRETCH), (time - 1 + low, _STRETCH + high - low))
+            if ir and vis and (timing := find_offset(ir, vis, homography, span)).sure:
+                return timing
+        return NO_TIMING
+
     def _later_starts(self, offset: float) -> list[float]:
         """Visible times of further stretches, spread over what the opening left unread."""
         ends = (self.ir.source.duration or 0) + offset, self.vis.source.duration or 0
@@ -162,4 +187,6 @@ class CameraPair:
             ir, vis = self._stretch(start, span)
             reading = find_offset(ir, vis, homography, span) if ir and vis else NO_TIMING
             readings += [reading] if reading.sure else []
+        if not readings and (reading := self._at_first_motion(homography)).sure:
+            return reading, 0.0
         return fit_drift(readings) if readings else (opening, 0.0)

@@ -2,12 +2,13 @@
 
 from collections.abc import Generator
 from contextlib import closing, suppress
+from itertools import takewhile
 
-import cv2
 import numpy as np
 
 from streamfuse.align.clip import Clip, held_size
-from streamfuse.align.geometry import Size, resize, resizing, size_of
+from streamfuse.align.geometry import Size, resize, size_of
+from streamfuse.align.motion import first_motion
 from streamfuse.align.rig import Lens
 from streamfuse.align.view import View
 from streamfuse.capture import DamagedSourceError, Source
@@ -28,7 +29,8 @@ class Sampler:
         self.source = source
         self._crop = crop
         self._thermal = thermal
-        self._maps: tuple[np.ndarray, np.ndarray] | None = None
+        self.lens: Lens | None = None
+        """Views and clips are free of its distortion."""
         self.mask: np.ndarray | None = None
         with closing(self.pictures()) as pictures:
             first = next(pictures, None)
@@ -73,21 +75,15 @@ class Sampler:
                 straight, seconds=seconds, size=self.size, mask=self._straight_mask()
             )
 
-    def straighten(self, lens: Lens | None) -> None:
-        """Free all later views and clips of the distortion of `lens`."""
-        self._maps = None
-        if lens:
-            size = held_size(self.size)
-            matrix = resizing(self.size, size) @ lens.matrix
-            self._maps = cv2.initUndistortRectifyMap(
-                matrix, lens.distortion, np.eye(3), matrix, size, cv2.CV_32FC1
-            )
+    def first_motion(self, start: float, end: float) -> float | None:
+        """When something begins to move between these times, if it does."""
+        with closing(self.pictures(start)) as pictures:
+            return first_motion(takewhile(lambda each: each[0] < end, pictures), self.mask)
 
     def _straightened(self, picture: np.ndarray) -> np.ndarray:
-        if self._maps is None:
-            return picture
-        small = resize(picture, size_of(self._maps[0]))
-        return cv2.remap(small, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return (
+            self.lens.straightened(resize(picture, held_size(self.size))) if self.lens else picture
+        )
 
     def _straight_mask(self) -> np.ndarray | None:
         return None if self.mask is None else self._straightened(self.mask)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from streamfuse.fusion.stack import fuse_stack
     from streamfuse.pipeline import fuse_streams
     from streamfuse.pipeline.alignment.rig import align_streams, find_rig
-    from streamfuse.pipeline.live import Live, fuse_live
+    from streamfuse.pipeline.live import Live, Site, fuse_live
     from streamfuse.pipeline.radiometry import read_thermal
     from streamfuse.sample import Sample
     from streamfuse.sinks import Sink
@@ -28,6 +28,7 @@ __all__ = [
     "Live",
     "Sample",
     "Sink",
+    "Site",
     "Source",
     "StreamfuseError",
     "align_streams",
@@ -48,6 +49,7 @@ _MODULES = {
     "Live": "pipeline.live",
     "Sample": "sample",
     "Sink": "sinks",
+    "Site": "pipeline.live",
     "Source": "capture",
     "align_streams": "pipeline.alignment.rig",
     "find_rig": "pipeline.alignment.rig",

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import replace
 from itertools import count
 from typing import Literal
@@ -84,7 +85,9 @@ class Feed:
         self._freeze = FreezeWatch()
         self._stopping = threading.Event()
         self._wait = wait or self._stopping.wait
-        self.thread = threading.Thread(target=self._run, name="live-feed", daemon=True)
+        self.thread = threading.Thread(
+            target=self._run, name="live-feed", daemon=True, context=copy_context()
+        )
 
     @property
     def interval(self) -> float:

@@ -8,6 +8,7 @@ from typer import Argument
 
 from streamfuse.cli import options
 from streamfuse.cli.options import Flag, Group
+from streamfuse.errors import InputError
 
 _KINDS = "an rtsp:// or http:// address, a USB camera's index or path, or a file to replay."
 # fmt: off
@@ -34,6 +35,7 @@ _USB = Group(
 _OWN = Group(
     None,
     Flag("--duration", "live.duration", "SECONDS", "Stop after this.", float),
+    Flag("--output -o", "output.path", "-", "Write H.264 in MPEG-TS to a pipe."),
     Flag("--loop", "live.loop", "", "Replay files over and over."),
 )
 
@@ -46,10 +48,12 @@ def live(
     *,
     given: options.Given,
 ) -> None:
-    """Fuse two cameras as they run: watch, record and publish."""
+    """Fuse two cameras as they run, or all of a config's: watch, record and publish."""
     end_on_sigterm()
     from streamfuse.pipeline.live import fuse_live
 
+    if given.flags.get("output.path", "-") != "-":
+        raise InputError("`live` takes only `-o -`, for a pipe. To keep files, use --record DIR.")
     config = given.load()
     fuse_live(ir, vis, config=config, report_file=report)
 

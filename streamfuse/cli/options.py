@@ -61,12 +61,17 @@ class Given:
     file: Path | None
     assignments: list[str]
     flags: dict[str, Any]
+    camera: str | None = None
 
     def load(self, defaults: Mapping[str, Any] | None = None) -> "Config":
         from streamfuse.config.job import load_config
 
         return load_config(
-            self.file, defaults=defaults, assignments=self.assignments, flags=self.flags
+            self.file,
+            defaults=defaults,
+            assignments=self.assignments,
+            flags=self.flags,
+            camera=self.camera,
         )
 
 
@@ -79,10 +84,11 @@ def takes(*groups: Group) -> Callable[[Command], Command]:
         def run(**values: Any) -> None:
             flags: dict[str, Any] = {}
             file, assignments = values["config"], values["set"] or []
+            camera = values.get("camera")
             for flag in panels:
                 if (value := values.pop(flag.name)) is not None and value is not False:
                     flags |= dict.fromkeys(flag.keys.split(), value)
-            command(**values, given=Given(file, assignments, flags))
+            command(**values, given=Given(file, assignments, flags, camera))
 
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "given"]
         added = [flag.parameter(panel) for flag, panel in panels.items()]
@@ -152,6 +158,7 @@ SETTINGS = Group(
     "Settings (later wins: preset, file, --set, flags)",
     Flag("--preset", "preset", "NAME", f"The fusion preset: {_PRESETS}."),
     Flag("--config -c", "", "FILE", "A YAML config.", Path),
+    Flag("--camera", "", "NAME", "Take this one of the config's `cameras`."),
     Flag("--set", "", "KEY=VALUE",
          "Any key of the config, such as output.crf=18. May be repeated.", list[str]),
     Flag("--device", "device", "NAME", "auto (default), cpu or cuda."),

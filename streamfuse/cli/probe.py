@@ -14,7 +14,7 @@ _OWN = options.Group(
 )
 
 
-@options.takes(_OWN, options.SOURCES.only("fps"), options.SETTINGS.only("config", "set"))
+@options.takes(_OWN, options.SOURCES.only("fps"), options.SETTINGS.only("config", "camera", "set"))
 def probe(
     source: Annotated[
         str | None, Argument(metavar="SOURCE", help="An address, a camera, a file or a folder.")

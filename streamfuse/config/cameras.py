@@ -26,21 +26,29 @@ Layers = dict[str, dict[str, Any]]
 
 
 def split_cameras(
-    layers: Layers, model: type[Section], file: Path | None, file_origin: str
+    layers: Layers, model: type[Section], file: Path | None, chosen: str | None
 ) -> tuple[Layers, dict[str, Layers]]:
-    """The layers without `cameras`, and all the layers of each camera."""
+    """The layers without `cameras`, and all the layers of each camera.
+
+    Once a camera is `chosen`, the command line may hold what belongs to one camera.
+    """
+    file_origin = file and str(file)
     shared = {origin: _without(layer, "cameras") for origin, layer in layers.items()}
     owns = {
         origin: dict(_entries(layer, origin, model, file if origin == file_origin else None))
         for origin, layer in layers.items()
     }
     names = list(dict.fromkeys(name for own in owns.values() for name in own))
+    if chosen is not None and chosen not in names:
+        known = f"It has {', '.join(names)}" if names else "It has no `cameras`"
+        raise InputError(f"The config has no camera named {chosen!r}. {known}.")
     if not names:
         return shared, {}
     if len(names) > MAX_CAMERAS:
         raise InputError(f"One process runs {MAX_CAMERAS} cameras at most. Split the config.")
     for origin, layer in shared.items():
-        _refuse_what_belongs_to_one(layer, origin, names[0])
+        if chosen is None or origin == file_origin:
+            _refuse_what_belongs_to_one(layer, origin, names[0])
 
     def layers_of(name: str) -> Layers:
         stacked: Layers = {}
@@ -51,7 +59,9 @@ def split_cameras(
             else:
                 stacked[origin] = merge(layer, own)
         # A shared login or quality for publishing means nothing to a camera with no address.
-        publishes = any("publish" in own.get(name, {}) for own in owns.values())
+        sections = (layer.get("publish") for layer in stacked.values())
+        publishes = any(isinstance(section, Mapping) and "url" in section for section in sections)
+        publishes |= any("publish" in own.get(name, {}) for own in owns.values())
         return stacked if publishes else _all_without(stacked, "publish")
 
     # These two may be incomplete until a camera's own keys are added.
@@ -64,8 +74,6 @@ def check_cameras(cameras: Mapping[str, "Config"]) -> None:
     for name, config in cameras.items():
         if not (config.ir.source and config.vis.source):
             raise InputError(f"The camera {name} needs both `ir` and `vis`, as in {_EXAMPLE}.")
-        if config.window and config.window.show:
-            raise InputError("A window shows one camera. Use the web view, or add --camera NAME.")
         places: list[tuple[object, ...]] = [("name", name.casefold())]
         if record := config.record:
             folder = os.path.realpath(os.path.expanduser(record.folder or ""))  # noqa: PTH111

@@ -89,12 +89,6 @@ class Config(Section):
         """The whole config of each entry under `cameras:`."""
         return self._cameras
 
-    def camera(self, name: str) -> "Config":
-        if name not in self._cameras:
-            known = f"It has {', '.join(self._cameras)}" if self._cameras else "It has no `cameras`"
-            raise InputError(f"The config has no camera named {name!r}. {known}.")
-        return self._cameras[name]
-
     @property
     def site_name(self) -> str | None:
         """This pair's name under `cameras:`, if it is one of those."""
@@ -105,6 +99,10 @@ class Config(Section):
         """What the page and its paths call this pair."""
         watch, record = self.watch, self.record
         return self.site_name or (watch and watch.camera) or (record and record.name) or "camera"
+
+    def key_in(self, file: Path, key: str) -> str:
+        """Where one of this pair's keys stands in a file, which may be a whole site's."""
+        return f"cameras.{self.site_name}.{key}" if self.site_name and file == self.file else key
 
     @property
     def file(self) -> Path | None:
@@ -133,23 +131,26 @@ def load_config(
     defaults: Mapping[str, Any] | None = None,
     assignments: Iterable[str] = (),
     flags: Mapping[str, Any] | None = None,
+    camera: str | None = None,
     **settings: Any,
 ) -> Config:
     """Gather a config. Later wins: preset, `defaults`, `file`, `assignments`, `flags`, `settings`.
 
     `assignments` are KEY=VALUE texts and `flags` maps keys to values, None meaning "not given";
-    both take dotted keys. `settings` are spelt as in a file:
+    both take dotted keys. `settings` are spelt as in a file. `camera` picks one of `cameras`.
 
     >>> load_config(preset="mchmm", view={"colour": "tint"}).view.colour
     'tint'
     """
     layers = {"defaults": as_layer(defaults or {}, Config)}
     if file:
-        layers[str(file)] = read_settings(Path(file), Config)
+        layers[str(Path(file))] = read_settings(Path(file), Config)
     layers["--set"] = _dotted_layer(map(_split_assignment, assignments))
     given = ((key, value) for key, value in (flags or {}).items() if value is not None)
     layers["options"] = merge(_dotted_layer(given), as_layer(settings, Config))
-    shared, cameras = split_cameras(layers, Config, Path(file) if file else None, str(file))
+    shared, cameras = split_cameras(layers, Config, Path(file) if file else None, camera)
+    if camera is not None:
+        return _gathered(cameras[camera], file, camera)
     config = _gathered(shared, file)
     config._cameras = {name: _gathered(own, file, name) for name, own in cameras.items()}
     check_cameras(config.cameras)

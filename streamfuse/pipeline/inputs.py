@@ -26,6 +26,18 @@ Settings = Config | str | os.PathLike[str] | Mapping[str, Any] | None
 
 
 def as_config(settings: Settings, **defaults: Any) -> Config:
+    """That of one pair of sources."""
+    config = as_site_config(settings, **defaults)
+    if config.cameras:
+        raise InputError(
+            f"This takes one camera, and the config has `cameras`: {', '.join(config.cameras)}. "
+            "Choose one with --camera NAME, or in Python with config.cameras[NAME]. "
+            "`streamfuse live`, fuse_live and Site run them all."
+        )
+    return config
+
+
+def as_site_config(settings: Settings, **defaults: Any) -> Config:
     """A config as it is, or from its file's name, or from a mapping spelt as in a file."""
     if isinstance(settings, Config):
         return settings

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, closing
+from contextvars import copy_context
 
 import av
 
@@ -95,7 +96,9 @@ class Publisher(Sink):
             bufsize=0,
             env={**os.environ, relay.URL_VARIABLE: url},
         )
-        listener = threading.Thread(target=self._listen, args=[process], name="relay", daemon=True)
+        listener = threading.Thread(
+            target=self._listen, args=[process], name="relay", daemon=True, context=copy_context()
+        )
         listener.start()
         self._relay.enter_context(process)
         self._relay.callback(listener.join)

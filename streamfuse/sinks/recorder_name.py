@@ -21,17 +21,29 @@ def recorder_name(
     crops: Sequence[Crop | None] = (),
 ) -> str:
     """`source_names` are those that messages show: one, if one source holds both views."""
-    places = [place_of(each) for each in inputs]
-    # A video recorder's mosaic holds the views of several rigs.
-    is_mosaic = len(source_names) == 1 and any(isinstance(crop, tuple) for crop in crops)
-    if all(place.shows_in_name for place in places) and not is_mosaic:
-        return f"cam-{short_hash(source_names, 6)}"
-    identity = pair_identity(*inputs)
+    if plain := plain_name(inputs, source_names, crops):
+        return plain
+    places, identity = [place_of(each) for each in inputs], pair_identity(*inputs)
+    is_mosaic = _is_mosaic(source_names, crops)
     name = f"cam-{short_hash([identity, *map(str, crops)], 12) if is_mosaic else identity}"
     if not all(place.is_known for place in places):
         return _unique(name)
     private = [part for place in places for part in place.private]
     return _claimed(folder, name, private) if private else name
+
+
+def plain_name(
+    inputs: tuple[Input, Input], source_names: list[str], crops: Sequence[Crop | None]
+) -> str | None:
+    """The default name where the sources' names tell this rig from every other."""
+    is_told_apart = all(place_of(each).shows_in_name for each in inputs)
+    is_plain = is_told_apart and not _is_mosaic(source_names, crops)
+    return f"cam-{short_hash(source_names, 6)}" if is_plain else None
+
+
+def _is_mosaic(source_names: list[str], crops: Sequence[Crop | None]) -> bool:
+    """A video recorder's mosaic holds the views of several rigs."""
+    return len(source_names) == 1 and any(isinstance(crop, tuple) for crop in crops)
 
 
 def _unique(name: str) -> str:

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections import deque
+from contextvars import copy_context
 
 from streamfuse.errors import StreamfuseError
 from streamfuse.watch.event import Event, Listener
@@ -29,7 +30,9 @@ class Delivery(Listener):
         self._arrival = threading.Condition()
         self._is_closing = threading.Event()
         self._failure: str | None = None
-        self._thread = threading.Thread(target=self._run, name="streamfuse-events", daemon=True)
+        self._thread = threading.Thread(
+            target=self._run, name="streamfuse-events", daemon=True, context=copy_context()
+        )
         self._thread.start()
 
     @property

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from streamfuse.camera_log import CAMERA
 from streamfuse.config.live import WebSettings
 from streamfuse.web import control, looking_back, viewing
 from streamfuse.web.camera import CameraView
@@ -76,6 +77,7 @@ class _Site:
         if others:
             example = _path(camera) + request.path[1:]
             raise web.HTTPNotFound(text=f"There are several cameras. Name one, as in /{example}.")
+        CAMERA.set(camera.camera if self._is_site else None)
         return await handler(request, camera)
 
     async def _list(self, request: web.Request) -> web.Response:

@@ -78,7 +78,7 @@ class Server:
         self.url = f"{self.address}?token={quote(token, safe='')}" if token else self.address
         logger.info("The live view is at %s", self.address)
         if self._access.is_generated:
-            logger.info("It needs a token. The address with a new one is on stdout.")
+            logger.info("It needs a token. The address with a new one is printed once.")
             print(self.url, flush=True)  # Not through the log, which others may read.
         return self
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.clips import beep_time, read_frames, textures, write_clip
+from tests.clips import HEIGHT, WIDTH, beep_time, read_frames, textures, write_clip
 
 COMMAND = [sys.executable, "-m", "streamfuse"]
 OPTIONS = ["-o", "-", "--preset", "fast", "--align", "off", "--threads", "1"]
@@ -25,7 +25,14 @@ def test_fuse_writes_every_frame_and_the_sound(clips, tmp_path):
     assert beep_time(tmp_path / "piped.ts")[0] == pytest.approx(0.5, abs=0.03)
 
 
-@pytest.mark.parametrize("command", [["fuse"]])
+def test_live_writes_a_stream(clips, tmp_path):
+    done = subprocess.run([*COMMAND, "live", *clips, *OPTIONS], capture_output=True)
+    assert (done.returncode, b"Warning" in done.stderr) == (0, False), done.stderr
+    (tmp_path / "piped.ts").write_bytes(done.stdout)
+    assert {frame.luma.shape for frame in read_frames(tmp_path / "piped.ts")} == {(HEIGHT, WIDTH)}
+
+
+@pytest.mark.parametrize("command", [["fuse"], ["live", "--loop"]])
 def test_a_reader_that_leaves_ends_the_run_with_a_message(clips, command):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, *command, *clips, *OPTIONS], **pipes) as process:

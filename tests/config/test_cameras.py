@@ -38,6 +38,13 @@ def test_the_command_line_wins_and_can_name_one_camera(file):
     assert [(c.preset, c.fusion.balance) for c in cameras] == [("fast", 0.2), ("fast", 0.9)]
 
 
+def test_a_chosen_camera_takes_all_of_the_command_line(file):
+    config = load(file, TWO, camera="7", flags={"publish.url": "rtsp://x/7", "ir": "e.mp4"})
+    assert (config.site_name, config.publish.url, config.ir.source) == ("7", "rtsp://x/7", "e.mp4")
+    with pytest.raises(InputError, match="It has gate, 7"):
+        load_config(file, camera="yard")
+
+
 def test_paths_and_rigs_start_at_the_file(file):
     file.with_name("rig.yaml").write_text(f"align: {{homography: {SHIFT}}}")
     gate, seven = load(file, TWO + "    rig: rig.yaml\n").cameras.values()
@@ -84,7 +91,6 @@ def test_what_belongs_to_one_camera_is_refused_at_the_top(file, line):
         (TWO + "  ../up: {ir: a, vis: b}", "letters, digits"),
         (TWO + "  yard: {ir: a}", "yard needs both"),
         (TWO + "  yard:\n  ir: a", "Check the indents"),
-        (TWO + "window: true", "window shows one camera"),
         (TWO.replace("cameras", "Camera"), "Did you mean 'cameras'"),
         ("cameras:\n- {name: gate, ir: a, vis: b}", "indented lines"),
         ("cameras:\n" + "".join(f"  c{n}: {{ir: a, vis: b}}\n" for n in range(65)), "at most"),

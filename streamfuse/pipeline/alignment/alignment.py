@@ -133,7 +133,7 @@ class Alignment:
             values |= {"points": []} if given.points else {}
             values |= {"mode": "auto"} if given.mode == "off" else {}
             path = self._file = self._file or rig_file(self._config)
-            set_keys(path, "align", values)
+            set_keys(path, self._config.key_in(path, "align"), values)
             self._saved, self._steps = settings, [settings]
             self._origin = "rig"
         logger.info("Saved the alignment to %s.", path)

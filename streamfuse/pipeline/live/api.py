@@ -1,39 +1,21 @@
-"""A live run as its caller sees it: one call, or an object with controls."""
+"""A live run of one pair as its caller sees it: an object with controls."""
 
 import os
+import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from streamfuse.config.live import WebSettings
+from streamfuse.config.streams import PIPE
 from streamfuse.pipeline.inputs import Input, Settings, as_config, named_inputs
-from streamfuse.pipeline.live.figures import LiveReport
 from streamfuse.pipeline.live.preferences import Preferences
 from streamfuse.pipeline.live.session import Session
 from streamfuse.sinks import Sink
 
 if TYPE_CHECKING:
     from streamfuse.web import CameraView
-
-
-def fuse_live(
-    ir: Input | None = None,
-    vis: Input | None = None,
-    sinks: Sink | Sequence[Sink] = (),
-    *,
-    config: Settings = None,
-    report_file: str | os.PathLike[str] | None = None,
-) -> LiveReport:
-    """Fuse two cameras until something ends the run: all that `streamfuse live` does.
-
-    `ir` and `vis` are addresses, cameras, files or one's own sources, and default to those in
-    `config`. `sinks` join those that `config` names; with none at all, the web view is served.
-    Raises InputError for a wrong password or settings that cannot be used.
-    """
-    with Live(ir, vis, sinks, config=config, report_file=report_file) as live:
-        live.wait()
-    return live.report
 
 
 class Live:
@@ -62,7 +44,8 @@ class Live:
         self._preferences = Preferences(*inputs, config)
         self._config = config = self._preferences.config
         own = [sinks] if isinstance(sinks, Sink) else sinks
-        has_sinks = own or (config.window and config.window.show) or config.record or config.publish
+        is_piped, has_window = config.output.path == PIPE, config.window and config.window.show
+        has_sinks = own or is_piped or has_window or config.record or config.publish
         self._web = None if view else config.web or (None if has_sinks else WebSettings())
         if self._web:
             from streamfuse.web import CameraView
@@ -81,7 +64,11 @@ class Live:
             if self._view and self._web:
                 from streamfuse.web import serve
 
-                server = stack.enter_context(serve(self._web, [self._view]))
+                # A generated token is printed, and must not land in piped video.
+                with redirect_stdout(
+                    sys.stderr if self._config.output.path == PIPE else sys.stdout
+                ):
+                    server = stack.enter_context(serve(self._web, [self._view]))
                 self.web_url, address = server.url, server.address
             stack.enter_context(self._session.running(address))
             self._running = stack.pop_all()

@@ -18,7 +18,7 @@ from streamfuse.capture.address import Address
 from streamfuse.compose import compose
 from streamfuse.config.job import Config
 from streamfuse.config.live import LIVE_CRF, RecordSettings
-from streamfuse.config.streams import OutputSettings
+from streamfuse.config.streams import PIPE, OutputSettings
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.frame import Frame
 from streamfuse.pipeline.channel import Channel
@@ -29,9 +29,10 @@ from streamfuse.sample import Sample
 from streamfuse.sinks import Sink
 from streamfuse.sinks.footage import Footage
 from streamfuse.sinks.nvenc import nvenc_options
+from streamfuse.sinks.pipe import LivePipe
 from streamfuse.sinks.publisher import PASSWORD_VARIABLE, Publisher
 from streamfuse.sinks.recorder import Recorder
-from streamfuse.sinks.recorder_name import recorder_name
+from streamfuse.sinks.recorder_name import plain_name, recorder_name
 from streamfuse.sinks.screen import Controls, Screen
 from streamfuse.sinks.segments import Archive
 from streamfuse.sinks.shared_encoder import QUEUE_LENGTH, SharedEncoders
@@ -78,8 +79,11 @@ class Outputs:
             self._add("publish", Publisher(address, encoding, config.threads, self._encoders))
         if config.record:
             self._add_recorders(config.record, view)
+        streamed = self._encoding(shared.crf if shared else LIVE_CRF)
+        if config.output.path == PIPE:
+            self._add("pipe", LivePipe(self._encoders, streamed))
         if view:
-            view.streams.share(self._encoders, self._encoding(shared.crf if shared else LIVE_CRF))
+            view.streams.share(self._encoders, streamed)
             self._add("web", view)
             self._add("stream", view.streams)
 
@@ -117,7 +121,7 @@ class Outputs:
         for kind, worker in self.workers.items():
             if isinstance(worker.sink, Screen) or (self._has_begun and kind.startswith("own_")):
                 worker.offer(sample)
-            elif self._has_begun and kind in ("publish", "stream"):
+            elif self._has_begun and kind in ("publish", "pipe", "stream"):
                 worker.offer(streamed := streamed or self._at_stream_size(light, sample))
             elif self._has_begun and kind == "record":
                 worker.offer(light)
@@ -159,10 +163,14 @@ class Outputs:
             raise InputError("The folder to record into has no name. Give one, such as recordings.")
         folder, names = Path(record.folder).expanduser(), [f.source.name for f in cameras.feeds]
         crops = config.ir.crop, config.vis.crop
-        name = record.name or recorder_name(folder, cameras.inputs, names, crops)
+        name = (
+            record.name or config.site_name or recorder_name(folder, cameras.inputs, names, crops)
+        )
         archive = _archive(folder, name, record)
         if view:
-            view.footage = Footage(folder, {name})
+            # Before it was one of `cameras`, this pair recorded under its default name.
+            former = None if record.name else plain_name(cameras.inputs, names, crops)
+            view.footage = Footage(folder, {name, former or name})
         settings = record.segment_seconds, self._encoding(record.crf), config.threads
         self._add("record", Recorder(archive, "fused", *settings, encoders=self._encoders))
         # A camera that gives both views is recorded once, as the thermal one.

@@ -43,7 +43,9 @@ class Preferences:
     def __init__(self, ir: Input, vis: Input, config: Config) -> None:
         folder = os.environ.get("STREAMFUSE_STATE") or platformdirs.user_state_path("streamfuse")
         is_known = not (isinstance(ir, Source) or isinstance(vis, Source))
-        self._path = Path(folder, "cameras", f"{pair_identity(ir, vis)}.json") if is_known else None
+        # Two cameras of a site may be cut from the same sources.
+        name = "-".join(filter(None, (pair_identity(ir, vis), config.site_name)))
+        self._path = Path(folder, "cameras", f"{name}.json") if is_known else None
         self._configured = _configured(config)
         self._choices: dict[Name, _Choice] = {}
         self._lock = threading.Lock()

@@ -8,6 +8,7 @@ from streamfuse.capture import Source
 from streamfuse.capture.network_camera import NetworkCamera
 from streamfuse.capture.usb_camera import UsbCamera
 from streamfuse.config.job import Config
+from streamfuse.config.streams import PIPE
 
 logger = logging.getLogger("streamfuse")
 
@@ -23,11 +24,12 @@ def tell_of_unused(config: Config, thermal: Source, visible: Source) -> None:
 
 def _unused(config: Config, thermal: Source, visible: Source) -> Iterator[tuple[str, str]]:
     yield "start end warm_up", "it plays from the beginning, and --duration ends it"
-    yield "output.path", "--record keeps the picture"
+    if config.output.path != PIPE:
+        yield "output.path", "--record keeps the picture"
     yield "output.lossless output.crf", "record.crf and publish.crf set the quality"
     yield "vis.bits", "16-bit pictures are taken at their full range"
     yield "align.max_offset", "`streamfuse align` measures the offset"
-    if not (config.record or config.publish):
+    if not (config.record or config.publish or config.output.path == PIPE):
         yield "output.encoder output.speed", "nothing is recorded or published"
     offset = config.align.offset
     if offset == "auto":

@@ -66,6 +66,8 @@ class Frame:
     """`luma` holds a sensor's own counts, to which the camera's palette does not apply."""
     has_gaps: bool = False
     """A count of 0 in `luma` means that nothing was measured there."""
+    stored_mapping: np.ndarray | None = None
+    """3×3, from this thermal picture to the photo in its file, as the camera stored it."""
 
     @classmethod
     def from_array(cls, image: np.ndarray, time: float = 0.0) -> "Frame":

@@ -15,6 +15,7 @@ from streamfuse.compute.device import Array, Device
 from streamfuse.config.align import AlignSettings
 from streamfuse.frame import Frame
 from streamfuse.prepare.placement import Placement
+from streamfuse.prepare.temperature_map import TemperatureMap
 from streamfuse.prepare.thermal import Thermal
 from streamfuse.watch.event import Event
 
@@ -37,6 +38,11 @@ class WarpedThermal:
         """The picture on the host, for the views that show it."""
         frame = _as_frame(self._device.to_host(self.plane), self.decoded)
         return Heat(frame.to_grey(), self.placement.weight)
+
+    @property
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The x and y in `decoded.plane` that each pixel shows, as float32 on the host."""
+        return self.placement.positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +105,15 @@ class Sample:
         if self.warped:
             return self.warped.heat.picture
         return _as_frame(self.thermal.plane, self.thermal) if self.thermal else None
+
+    @property
+    def temperatures(self) -> TemperatureMap | None:
+        """Degrees at places of the fused picture. None unless thermal is warped and radiometric."""
+        warped, visible = self.warped, self.visible
+        if not (warped and visible) or (celsius := warped.decoded.celsius) is None:
+            return None
+        size = visible.width, visible.height
+        return TemperatureMap(celsius, warped.positions, warped.placement.weight, size)
 
     @cached_property
     def output(self) -> Frame:

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
+
+Unit = Literal["C", "F"]
 
 ZERO_CELSIUS = 273.15
 """In kelvin."""
@@ -71,3 +73,7 @@ class Planck:
             kelvin = self.b / np.log(self.r1 / (self.r2 * own) + self.f)
             is_real = (own > 0) & (kelvin > 0) & (kelvin < 1e5)
         return np.where(is_real, kelvin - ZERO_CELSIUS, np.nan).astype(np.float32)
+
+
+def in_unit[Degrees: (float, np.ndarray)](celsius: Degrees, unit: Unit) -> Degrees:
+    return celsius * 1.8 + 32 if unit == "F" else celsius

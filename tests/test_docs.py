@@ -16,6 +16,7 @@ import streamfuse
 from streamfuse.cli.main import app
 from tests.clips import colour_texture, read_frames, texture, write_clip, write_image
 from tests.fusion.scenes import focus_stack
+from tests.thermal_files import flir_counts, flir_jpeg
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -66,6 +67,8 @@ def samples(tmp_path_factory):
     for name, image in clips.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_clip(folder / name, [image] * FRAMES)
+    flir = flir_jpeg(flir_counts(thermal / 5), photo=camera, overlay=(1, 0, 0))
+    (folder / "FLIR0042.jpg").write_bytes(flir)
     np.save(folder / "thermal.npy", [8000 + 4 * thermal.astype(np.uint16)])
     (folder / "pairs.csv").write_text("ir,vis\nthermal.mkv,camera.mp4\n")
     (folder / "rig.yaml").write_text("align: {homography: [[1, 0, 2], [0, 1, 0], [0, 0, 1]]}")

@@ -126,7 +126,7 @@ class Dispatcher:
             return
         outcome.status = "partial" if finished.problems else "done"
         outcome.frames, outcome.chunks = finished.frames, finished.chunks
-        outcome.problems = finished.problems
+        outcome.problems, outcome.holds_position = finished.problems, finished.holds_position
         shutil.rmtree(work.job.workplace, ignore_errors=True)
 
 

@@ -19,6 +19,8 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     beside: str | None = None
     """The output's usual name, if that was taken by a result that may be of other footage."""
+    holds_position: bool = False
+    """The output was written in this run, and its metadata says where it was taken."""
 
     def fail(self, problem: str) -> None:
         self.status, self.problems = "failed", [problem]
@@ -42,7 +44,10 @@ class BatchReport:
         parts = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
         warned = sum(bool(pair.warnings) for pair in self.pairs)
         warnings = f" Check the warnings of {warned} pair(s)." if warned else ""
-        return f"{parts}, in {self.seconds:.1f} s.{warnings}"
+        placed = sum(pair.holds_position for pair in self.pairs)
+        position = f" {placed} of the new outputs {'holds' if placed == 1 else 'hold'} a position."
+        remedy = " --strip-metadata leaves it out."
+        return f"{parts}, in {self.seconds:.1f} s.{warnings}" + (position + remedy) * bool(placed)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"

@@ -60,6 +60,7 @@ class Finished:
     stamp: Stamp
     frames: int
     problems: list[str]
+    holds_position: bool = False
     chunks: int = 1
 
 
@@ -147,7 +148,7 @@ def join(job: Job, split: ChunkedPair, chunks: list[Chunk]) -> Finished:
     video.close(finished=True)
     problems = list(dict.fromkeys(problem for chunk in chunks for problem in chunk.problems))
     frames = sum(len(piece.times) for piece in pieces)
-    return replace(_finished(path, frames, problems), chunks=len(pieces))
+    return replace(_finished(path, frames, problems, video.holds_position), chunks=len(pieces))
 
 
 def _warm_up(config: Config, thermal: Source, visible: Source) -> float:
@@ -190,7 +191,7 @@ def _fuse_whole(
 ) -> Finished:
     path = job.new_file()
     report = _fuse(thermal, visible, [path], job.config, alignment)
-    return _finished(path, report.frames, report.problems)
+    return _finished(path, report.frames, report.problems, bool(report.with_position))
 
 
 def _fuse(
@@ -208,11 +209,11 @@ def _fuse(
         return error.report
 
 
-def _finished(path: Path, frames: int, problems: list[str]) -> Finished:
+def _finished(path: Path, frames: int, problems: list[str], holds_position: bool) -> Finished:
     if frames > 1:  # after a power cut, the record must not vouch for a video that never got there
         with path.open("r+b") as file:
             os.fsync(file.fileno())
-    return Finished(path, Stamp.of(path), frames, problems)
+    return Finished(path, Stamp.of(path), frames, problems, holds_position)
 
 
 class _Times(Sink):

@@ -69,10 +69,6 @@ class ImageSource(Source):
         photos._first = self._first[0], _photo_in(*self._first)
         return photos
 
-    def stored_mapping(self, time: float = 0.0) -> np.ndarray | None:
-        nearest = np.abs(np.divide(self.slots, self.fps) - time).argmin()
-        return self.picture(self.images[nearest]).mapping
-
     def frame(self, index: int) -> Frame | None:
         if index >= len(self.images):
             return None

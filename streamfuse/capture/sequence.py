@@ -26,29 +26,29 @@ class SequenceSource(Source):
         self.lacks_timestamps = reader.times is None
         if reader.times is None:
             self.fps = fps or DEFAULT_FPS
-            self._times = np.arange(reader.count) / self.fps
+            self.times = np.arange(reader.count) / self.fps
         else:
-            self._times = reader.times
-            steps = np.diff(self._times)
+            self.times = reader.times
+            steps = np.diff(self.times)
             # Whole milliseconds make single steps uneven.
             self.fps = round(1 / float(steps[steps < 1.5 * np.median(steps)].mean()), 3) or 0.001
-        self.duration = float(self._times[-1]) + 1 / self.fps
+        self.duration = float(self.times[-1]) + 1 / self.fps
 
     def frame(self, index: int) -> Frame | None:
-        if index >= len(self._times):
+        if index >= len(self.times):
             return None
         with open_reader(self.paths[0]) as reader:
-            return replace(reader.read(index).frame(self.bits), time=float(self._times[index]))
+            return replace(reader.read(index).frame(self.bits), time=float(self.times[index]))
 
     def frames(self) -> Iterator[Frame]:
         return self.stretch(0)
 
     def stretch(self, start: float, end: float = math.inf) -> Iterator[Frame]:
-        first, last = self._times.searchsorted([start - EARLY, end - EARLY])
+        first, last = self.times.searchsorted([start - EARLY, end - EARLY])
         problem = None
         with open_reader(self.paths[0]) as reader:
             for index in range(first, min(last, reader.count)):
-                time = float(self._times[index])
+                time = float(self.times[index])
                 try:
                     frame = reader.read(index).frame(self.bits)
                 except FormatError:

@@ -114,10 +114,6 @@ class Source(ABC):
         """The source for one camera, where this holds the pictures of both. Otherwise itself."""
         return self
 
-    def stored_mapping(self, time: float = 0.0) -> np.ndarray | None:
-        """3×3, from the thermal frame of that time to its own photo, if the camera stored one."""
-        return None
-
     def deep_samples(self) -> Iterator[np.ndarray]:
         """A few of a file's 16-bit pictures, from all along it. None at any other depth."""
         return iter(())

@@ -15,7 +15,9 @@ _OWN = options.Group(None, options.Flag("--kind", "kind", "KIND", _KIND))
 @options.takes(_OWN, options.FILE_OUTPUT, options.OVERWRITE, *options.FUSION, options.STRETCH)
 def fuse(
     ir: Annotated[str | None, Argument(metavar="IR", help=f"Infrared: {_KINDS}")] = None,
-    vis: Annotated[str | None, Argument(metavar="VIS", help="Visible: likewise.")] = None,
+    vis: Annotated[
+        str | None, Argument(metavar="VIS", help="Visible: likewise, unless IR holds both views.")
+    ] = None,
     more: Annotated[
         list[str] | None,
         Argument(metavar="MORE", help="Further images, with --kind focus or medical."),
@@ -34,6 +36,14 @@ def fuse(
         str | None,
         Option(metavar="FILE.png", help="Save the first frame's subband and decision maps."),
     ] = None,
+    temperatures: Annotated[
+        str | None,
+        Option(
+            metavar="FILE.tiff",
+            help="Save a still's degrees, aligned with the fused picture.",
+            rich_help_panel=options.TEMPERATURES.panel,
+        ),
+    ] = None,
     *,
     given: options.Given,
 ) -> None:
@@ -46,8 +56,9 @@ def fuse(
             f"There are {2 + len(more)} inputs, but thermal fusion takes two. Put a pattern in "
             "quotes, or add --kind focus or --kind medical."
         )
-    if maps and config.kind != "thermal":
-        raise InputError(f"--maps shows thermal fusion. Leave it out for the kind {config.kind}.")
+    if (maps or temperatures) and config.kind != "thermal":
+        option = "--maps" if maps else "--temperatures"
+        raise InputError(f"{option} shows thermal fusion. Leave it out for the kind {config.kind}.")
     with terminal.progress_bar("Fusing") as progress:
         if config.kind == "thermal":
             fuse_streams(
@@ -57,6 +68,7 @@ def fuse(
                 config=config,
                 report_file=report,
                 maps_file=maps,
+                temperatures_file=temperatures,
                 progress=progress,
             )
         else:

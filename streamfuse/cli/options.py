@@ -106,7 +106,7 @@ Report = Annotated[
 _CROP = "left, right, top, bottom or X,Y,WIDTH,HEIGHT."
 _COLOURS = "natural (default), grey, tint (warm objects) or palette (thermal colours)."
 _PALETTES = "auto (default), grey, black-hot, ironbow, jet and others."
-_PROFILES = "auto (default), boson, lepton, p2pro, tc001, or none to take IR frames as they are."
+_PROFILES = "auto (default), boson, infiray, lepton, p2pro, tc001, or none to use IR as it is."
 _PRESETS = ", ".join(name + " (default)" * (name == DEFAULT_PRESET) for name in preset_names())
 
 # fmt: off
@@ -127,6 +127,13 @@ PICTURE = Group(
     Flag("--layout", "view.layout", "NAME",
          "fused, side-by-side (with the sources) or picture-in-picture."),
     Flag("--timestamp", "view.timestamp", "", "Write the time on the picture."),
+)
+TEMPERATURES = Group(
+    "Temperatures (where IR gives degrees)",
+    Flag("--hottest", "temperature.hottest", "", "Mark the hottest spot, with its value."),
+    Flag("--isotherm", "temperature.isotherm", "DEGREES", "Paint what is hotter than this.", float),
+    Flag("--scale-bar", "temperature.scale_bar", "", "Draw the scale of --colour palette."),
+    Flag("--unit", "temperature.unit", "C|F", "Celsius (default) or Fahrenheit."),
 )
 SOURCES = Group(
     "Sources",
@@ -166,5 +173,5 @@ SETTINGS = Group(
 )
 # fmt: on
 
-FUSION = PICTURE, SOURCES, ALIGNMENT, SETTINGS
+FUSION = PICTURE, TEMPERATURES, SOURCES, ALIGNMENT, SETTINGS
 """What `fuse`, `live` and `batch` all take."""

@@ -27,6 +27,7 @@ from streamfuse.config.streams import (
     ViewSettings,
     VisibleSettings,
 )
+from streamfuse.config.temperature import TemperatureSettings
 from streamfuse.config.thermal import ThermalSettings
 from streamfuse.config.watch import WatchSettings
 from streamfuse.errors import InputError
@@ -55,6 +56,7 @@ class Config(Section):
     warm_up: Seconds = 0
     """Seconds before `start` that are fused and not kept, so that the stretch begins settled."""
     thermal: ThermalSettings = ThermalSettings()
+    temperature: TemperatureSettings = TemperatureSettings()
     rig: Location = None
     """A file made by `streamfuse align`. The config that names it wins over it."""
     align: AlignSettings = AlignSettings()

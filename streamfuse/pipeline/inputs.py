@@ -9,8 +9,10 @@ from typing import Any
 
 from streamfuse.capture import DamagedSourceError, Source, open_source
 from streamfuse.capture.depth import bits_in_use
+from streamfuse.capture.held_still import HeldStill
 from streamfuse.capture.images import ImageSource
 from streamfuse.capture.opening import is_stored
+from streamfuse.capture.sequence import SequenceSource
 from streamfuse.config.job import Config, load_config
 from streamfuse.config.streams import SourceSettings
 from streamfuse.errors import InputError
@@ -84,11 +86,14 @@ def open_inputs(ir: Input | None, vis: Input | None, config: Config) -> tuple[So
         if config.ir.crop == config.vis.crop:
             _tell_of_one_view(thermal)
         return thermal, thermal
-    require_alike(thermal, visible)
     if not isinstance(vis, Source):
         _settle_depth(visible, config.vis.bits)
-        if not isinstance(ir, Source):
-            refuse_swapped(thermal, visible, config, _first)
+    if isinstance(thermal, SequenceSource) and visible.is_still:
+        logger.info("The picture %s goes with each frame of %s.", visible.name, thermal.name)
+        visible = HeldStill(visible, thermal)
+    require_alike(thermal, visible)
+    if not (isinstance(ir, Source) or isinstance(vis, Source)):
+        refuse_swapped(thermal, visible, config, _first)
     return thermal, visible
 
 

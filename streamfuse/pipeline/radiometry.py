@@ -5,13 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamfuse.capture import open_source
+from streamfuse.capture import Source, open_source
 from streamfuse.capture.images import ImageSource
+from streamfuse.config.job import Config
 from streamfuse.config.section import validate
 from streamfuse.config.thermal import ProfileName, ThermalSettings
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
+from streamfuse.prepare.crop import cropped
 from streamfuse.prepare.profiles import Profile
+from streamfuse.sinks.destination import Destination
+from streamfuse.sinks.temperatures import TemperatureSink
+
+NO_DEGREES = (
+    "gives no degrees. They come from FLIR's and InfiRay's radiometric files, tables of degrees, "
+    "and the raw frames of a TC001, a P2 Pro or a camera that thermal.kelvin_per_count describes."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +57,7 @@ def read_thermal(
     if isinstance(visible, ImageSource) and visible is not thermal:
         photo = visible.picture(visible.images[index]).pixels
         photo = np.dstack([photo] * 3) if photo.ndim == 2 else photo
-    return replace(measured, photo=photo, mapping=thermal.stored_mapping(frame.time))
+    return replace(measured, photo=photo, mapping=frame.stored_mapping)
 
 
 def measure(frame: Frame, settings: ThermalSettings) -> Thermogram | None:
@@ -59,3 +68,21 @@ def measure(frame: Frame, settings: ThermalSettings) -> Thermogram | None:
     return Thermogram(
         frame.luma.copy(), frame.calibration(frame.luma) if frame.calibration else None
     )
+
+
+def temperature_sink(destination: Destination, thermal: Source, config: Config) -> TemperatureSink:
+    """Refuses, before any work, what could not be saved."""
+    if destination.path.suffix.lower() not in (".tif", ".tiff"):
+        raise InputError(
+            f"Temperatures need a TIFF. Give {destination.path} a name that ends in .tiff."
+        )
+    if not thermal.is_still:
+        raise InputError(
+            f"Temperatures are saved for one still, but {thermal.name} is a series. Give one "
+            "picture, or read each frame with streamfuse.read_thermal."
+        )
+    part = cropped(next(thermal.frames()), config.ir.crop, "thermal")
+    if (measured := measure(part, config.thermal)) is None or measured.celsius is None:
+        raise InputError(f"{thermal.name} {NO_DEGREES}")
+    unit, strips = config.temperature.unit, config.output.strip_metadata
+    return TemperatureSink(destination, unit, strip_metadata=strips)

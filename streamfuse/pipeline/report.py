@@ -35,6 +35,8 @@ class Report:
 
     If the scene did not confirm it, `confirmed` is false and `doubts` says where and why.
     """
+    with_position: list[str] = field(default_factory=list)
+    """The outputs whose metadata says where they were taken."""
     working_size: tuple[int, int] | None = None
     """The width and height at which the last frame was fused."""
     seconds: float = 0.0
@@ -81,7 +83,9 @@ class Report:
     def summary(self) -> str:
         frames = "1 frame" if self.frames == 1 else f"{self.frames} frames"
         rate = f" ({self.fps:.1f} frames/s)" if self.frames > 1 else ""
-        return f"Fused {frames} in {self.seconds:.1f} s{rate}: {', '.join(self.outputs)}"
+        done = f"Fused {frames} in {self.seconds:.1f} s{rate}: {', '.join(self.outputs)}"
+        position = "\nThe output holds a position. --strip-metadata leaves it out."
+        return done + position * bool(self.with_position)
 
     def to_json(self) -> str:
         return json.dumps({**asdict(self), "fps": self.fps}, indent=2) + "\n"

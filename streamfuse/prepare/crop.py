@@ -7,7 +7,7 @@ from streamfuse.limits import check_frame_size
 
 
 def cropped(frame: Frame, crop: Crop | None, role: str) -> Frame:
-    x, y, width, height = _box(frame, crop)
+    x, y, width, height = crop_box(frame, crop)
     if x + width > frame.width or y + height > frame.height:
         raise InputError(
             f"The crop {x},{y},{width},{height} reaches outside the {role} picture, which is "
@@ -17,7 +17,7 @@ def cropped(frame: Frame, crop: Crop | None, role: str) -> Frame:
     return frame if crop is None else frame.crop(x, y, width, height)
 
 
-def _box(frame: Frame, crop: Crop | None) -> tuple[int, int, int, int]:
+def crop_box(frame: Frame, crop: Crop | None) -> tuple[int, int, int, int]:
     if isinstance(crop, tuple):
         return crop
     width = frame.width // 2 if crop in ("left", "right") else frame.width

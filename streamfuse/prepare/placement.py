@@ -1,6 +1,7 @@
 """Where thermal goes in the output: the working grid, the warp onto it, and the part shown."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -51,6 +52,7 @@ class Placement:
         map_x, map_y, weight = (
             np.ascontiguousarray(plane[part]) for plane in (warp.map_x, warp.map_y, warp.weight)
         )
+        self._maps, self._ir_size = (map_x, map_y), ir_size
         self.shape = height, width
         self.weight = None if weight.min() > 0.999 else weight
         self._move: Callable[[Array], Array] = (
@@ -60,6 +62,13 @@ class Placement:
     def __call__(self, plane: np.ndarray) -> Array:
         """A thermal plane on the working grid, on the device."""
         return self._move(self._warp.shrink(plane))
+
+    @cached_property
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The x and y in the thermal frame that each pixel of the working grid shows."""
+        sides = zip(self._maps, self._ir_size, self._warp.source_size, strict=True)
+        x, y = ((plane + 0.5) * (side / shrunk) - 0.5 for plane, side, shrunk in sides)
+        return x, y
 
 
 def can_place(settings: AlignSettings, ir_size: Size, vis_size: Size) -> bool:

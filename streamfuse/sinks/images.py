@@ -43,8 +43,6 @@ def encode_array(image: np.ndarray, suffix: str) -> bytes:
 
 
 class _ImageSink(Sink):
-    holds_position = False
-
     def __init__(self, destination: Destination, *, strip_metadata: bool = False) -> None:
         self.name = str(destination.path)
         self._destination, self._strips = destination, strip_metadata

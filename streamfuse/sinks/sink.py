@@ -14,6 +14,8 @@ class Sink(ABC):
     """What messages call it."""
     fused_on_gpu: bool = False
     """Set before the first `write`."""
+    holds_position: bool = False
+    """What it wrote says where it was taken. It is known after `close`."""
     problem: str | None = None
     """Why it is not working just now, for a live run to show."""
 

@@ -31,7 +31,6 @@ MATROSKA_OPTIONS = {"cluster_time_limit": "1000", "flush_packets": "1"}
 
 
 class VideoSink(Sink):
-    holds_position = False
     _visible: Source
     _partial: Path
     _container: OutputContainer

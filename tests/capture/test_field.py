@@ -89,6 +89,7 @@ def test_hdr_comes_out_as_colourful_as_sdr_and_is_tagged_so(fused, shared, tmp_p
     ("folder", "ir", "vis", "count"),
     [
         ("tiff_multipage", "ir.tiff", "vis.mp4", 10),
+        ("tiff_multipage", "ir.tiff", "vis.png", 10),
         ("npy_csv", "frames", "vis.mp4", 10),
         ("ros_bag", "run.bag", "run.bag", 5),
     ],

@@ -3,13 +3,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamfuse.compose import Heat, compose
+from streamfuse.compose import Heat, arranged, colourise
 from streamfuse.config.streams import ViewSettings
 from streamfuse.frame import Frame
 from tests.clips import colour_texture, flat, texture
 
 BLUE = (60, 90, 160)
 PERSON = np.s_[20:40, 24:36]
+
+
+def compose(fused, heat, visible, view, weight=None):
+    picture = colourise(fused, heat, visible, view.colour, weight)
+    return arranged(picture, heat and heat.picture, visible, view.layout)
 
 
 def scene():

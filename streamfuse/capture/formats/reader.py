@@ -42,9 +42,12 @@ class Picture:
     """3×3, from this picture's pixels to the photo's, as the camera stored it."""
 
     def frame(self, bits: int = 16) -> Frame:
-        frame = Frame.from_array(widened(self.pixels, bits))
         return replace(
-            frame, calibration=self.calibration, is_raw=self.is_raw, has_gaps=self.has_gaps
+            Frame.from_array(widened(self.pixels, bits)),
+            calibration=self.calibration,
+            is_raw=self.is_raw,
+            has_gaps=self.has_gaps,
+            stored_mapping=self.mapping,
         )
 
 

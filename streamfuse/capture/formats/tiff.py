@@ -3,7 +3,7 @@
 import logging
 from array import array
 from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, get_args
 
 import numpy as np
 import tifffile
@@ -21,7 +21,7 @@ from streamfuse.capture.formats.reader import (
     read_at,
     size_of,
 )
-from streamfuse.capture.formats.values import from_numbers
+from streamfuse.capture.formats.values import Unit, from_numbers
 from streamfuse.limits import MAX_SIDE
 
 # It logs what is damaged, which the errors here say too.
@@ -80,7 +80,9 @@ class TiffReader(Reader):
                 raise FormatError("is a stack that is neither grey nor RGB. Export it as either.")
             if values.dtype.kind == "f" and (gap := page.tags.valueof("GDAL_NODATA")):
                 values = np.where(values == values.dtype.type(gap), np.nan, values)
-            return from_numbers(upright(values, page.tags.valueof("Orientation", 1)))
+            named = (unit for unit in get_args(Unit) if unit in page.description.lower())
+            values = upright(values, page.tags.valueof("Orientation", 1))
+            return from_numbers(values, next(named, None))
 
     def _check(self, page: Any) -> None:
         if page.samplesperpixel > _MOST_CHANNELS or page.imagedepth > 1:

@@ -12,6 +12,7 @@ from streamfuse.capture.clock import clock_offset
 from streamfuse.config.align import AlignSettings
 from streamfuse.config.job import Config
 from streamfuse.pipeline.alignment.measuring import CameraPair, Measurement
+from streamfuse.pipeline.alignment.stored import from_stored, stored_homography
 from streamfuse.prepare.placement import name_sizes, not_aligned
 
 logger = logging.getLogger("streamfuse")
@@ -48,6 +49,8 @@ def resolve_alignment(
     wants_offset = config.align.offset == "auto" or bool(by_clocks)  # clocks are seldom exact
     has_rig = pair.given.mapping.sure
     if not has_rig:
+        if (stored := stored_homography(pair, config)) is not None:
+            return from_stored(pair, stored, say)
         if not plainly_registered(pair):
             return _search(pair, say, doubt)
         say(f"{_as_registered(pair)}.")

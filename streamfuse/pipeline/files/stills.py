@@ -49,7 +49,7 @@ def are_unrelated_stills(thermal: Source, visible: Source, config: Config) -> bo
     if config.ir.fps or config.vis.fps or not series:
         return False
     # Darkness or fog can leave one camera with nothing but noise.
-    return all(map(_jumps, series))
+    return thermal.holds_both_views or all(map(_jumps, series))
 
 
 def _jumps(series: ImageSource) -> bool:

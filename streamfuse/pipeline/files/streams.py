@@ -19,6 +19,7 @@ from streamfuse.pipeline.ending import concluding, extra_destination
 from streamfuse.pipeline.files.playback import Playback
 from streamfuse.pipeline.files.recordings import Recordings
 from streamfuse.pipeline.inputs import Input, Settings, as_config, open_inputs, same_place
+from streamfuse.pipeline.radiometry import temperature_sink
 from streamfuse.pipeline.report import Report
 from streamfuse.pipeline.runtime import Pipeline
 from streamfuse.pipeline.stages.fuse import inner_maps
@@ -57,6 +58,7 @@ def fuse_streams(
     alignment: AlignSettings | None = None,
     report_file: str | os.PathLike[str] | None = None,
     maps_file: str | os.PathLike[str] | None = None,
+    temperatures_file: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
     fuser_for: "Callable[[Config], RegisteredFuser] | None" = None,
 ) -> Report:
@@ -67,6 +69,7 @@ def fuse_streams(
     There may be several outputs. `progress` gets the frames done and the frames expected.
     `alignment` is an earlier result of `resolve_alignment`, which is then not run again.
     `maps_file` gets a PNG of the inner maps of the first frame that has thermal.
+    `temperatures_file` gets a TIFF of a still's degrees, aligned with the fused picture.
     `fuser_for` lends a fuser for the config that it is given, which spares short runs the set-up.
 
     Raises InputError before any work if something cannot be used, and DamagedSourceError after
@@ -83,9 +86,14 @@ def fuse_streams(
     maps_to = extra_destination("maps", maps_file, config, inputs, [*outputs, report_file or ""])
     if maps_to and maps_to.path.suffix.lower() != ".png":
         raise InputError(f"The maps are a PNG picture. Give {maps_file} a name that ends in .png.")
+    others = [*outputs, report_file or ""]
+    if degrees_to := extra_destination("temperatures", temperatures_file, config, inputs, others):
+        sinks.append(temperature_sink(degrees_to, thermal, config))
+        outputs.append(sinks[-1].name)
     report = Report(thermal.name, visible.name, outputs, config.preset)
     with concluding(report, report_to):
         _run(thermal, visible, sinks, config, alignment, report, progress, maps_to, fuser_for)
+        report.with_position = [sink.name for sink in sinks if sink.holds_position]
     _tell_of_leftovers(report)
     logger.info("%s", report.summary())
     if report.problems:

@@ -15,7 +15,7 @@ from streamfuse.align.geometry import Size, size_of
 from streamfuse.canvas import letterbox
 from streamfuse.capture import Source
 from streamfuse.capture.address import Address
-from streamfuse.compose import compose
+from streamfuse.compose import arranged
 from streamfuse.config.job import Config
 from streamfuse.config.live import LIVE_CRF, RecordSettings
 from streamfuse.config.streams import PIPE, OutputSettings
@@ -186,7 +186,7 @@ class Outputs:
             if sample.visible_frame:
                 with suppress(InputError):
                     visible = cropped(sample.visible_frame, config.vis.crop, "visible").to_8bit()
-            self._stream_size = size_of(compose(visible.luma, None, visible, config.view).luma)
+            self._stream_size = size_of(arranged(visible, None, visible, config.view.layout).luma)
         assert light.picture is not None
         picture = letterbox(light.picture.to_8bit(), *self._stream_size)
         return light if picture is light.picture else replace(light, picture=picture)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from streamfuse.canvas import letterbox
-from streamfuse.compose import compose, shows_heat
+from streamfuse.compose import arranged
 from streamfuse.compose.marks import slate
 from streamfuse.frame import Frame
 from streamfuse.pipeline.stages.stage import Stage
@@ -15,10 +15,10 @@ class Compose(Stage):
     _last: Frame | None = None
 
     def __call__(self, sample: Sample) -> Sample:
-        fused, visible, view = sample.fused, sample.visible, self.context.controls.view
-        if fused and visible:
-            heat = sample.warped.heat if sample.warped and shows_heat(view) else None
-            picture = compose(fused.luma, heat, visible, view, sample.weight, fused.chroma)
+        visible, layout = sample.visible, self.context.controls.view.layout
+        if sample.picture and visible:
+            thermal = sample.warped.heat.picture if sample.warped and layout != "fused" else None
+            picture = arranged(sample.picture, thermal, visible, layout)
         elif sample.thermal and visible and sample.mapping is None:
             picture = replace(sample, notices=()).view("side-by-side")
         else:

@@ -46,8 +46,8 @@ _FORMATS = {
 @dataclass(frozen=True)
 class StillMetadata:
     exif: Image.Exif
-    xmp: Xmp | None
-    profile: bytes
+    xmp: Xmp | None = None
+    profile: bytes = b""
 
     @property
     def has_position(self) -> bool:

@@ -6,6 +6,7 @@ locks, one for each thread, because only those are left cleanly whenever Ctrl-C 
 
 from __future__ import annotations
 
+import logging  # noqa: F401 (imported while a fork waits, it would get half of its fork hooks)
 import os
 import threading
 import time

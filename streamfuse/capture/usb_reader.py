@@ -31,7 +31,7 @@ _CODEC_PARAMETERS = (
 _USUAL_RATE = 30.0
 
 
-class Watchdog:
+class ReadDeadline:
     """Ends the process when the camera keeps it waiting too long."""
 
     def __init__(self) -> None:
@@ -54,7 +54,7 @@ class Watchdog:
 def read(
     device: str, interface: str, options: dict[str, str], opening_timeout: float, timeout: float
 ) -> None:
-    watchdog = Watchdog()
+    watchdog = ReadDeadline()
     watchdog.expect_within(opening_timeout)
     container = open_device(device, interface, options)
     stream = container.streams.video[0]

@@ -12,7 +12,7 @@ from av.container import OutputContainer
 
 from streamfuse.capture.source import AudioTrack
 from streamfuse.media import open_media
-from streamfuse.sinks.splice import spliced
+from streamfuse.sinks.splice import decoded, spliced
 
 logger = logging.getLogger("streamfuse")
 
@@ -57,7 +57,10 @@ class AudioCopy:
             layout = _AAC_LAYOUTS.get(codec.layout.nb_channels, "stereo")
             self._stream = container.add_stream("aac", rate, layout=layout)
             self._stream.codec_context.bit_rate = 80_000 * av.AudioLayout(layout).nb_channels
-            self._packets = self._spliced(track, layout, rate) if is_spliced else self._encoded()
+            if is_spliced:  # Copied packets cannot end where a clip does, and the error adds up.
+                self._packets = self._encoded(spliced(track, layout, rate))
+            else:
+                self._packets = self._encoded(decoded(source, self._shifted(), layout, rate, 0))
         if source.language:
             self._stream.metadata["language"] = source.language
 
@@ -117,27 +120,7 @@ class AudioCopy:
                 each.stream = self._stream
                 yield each
 
-    def _spliced(self, track: AudioTrack, layout: str, rate: int) -> Iterator[av.Packet]:
-        """Copied packets cannot end where a clip does, and the error would add up."""
-        for sound in spliced(track, layout, rate):
+    def _encoded(self, sounds: Iterator[av.AudioFrame]) -> Iterator[av.Packet]:
+        for sound in sounds:
             yield from self._stream.encode(sound)
-
-    def _encoded(self) -> Iterator[av.Packet]:
-        codec = self._stream.codec_context
-        resampler, form = None, None
-        for sound in self._decoded():
-            if (sound.format.name, sound.layout.name, sound.rate) != form:  # broadcasts change it
-                form = sound.format.name, sound.layout.name, sound.rate
-                resampler = av.AudioResampler(codec.format, codec.layout, codec.sample_rate)
-            assert resampler is not None
-            for converted in resampler.resample(sound):
-                yield from self._stream.encode(converted)
         yield from self._stream.encode(None)
-
-    def _decoded(self) -> Iterator[av.AudioFrame]:
-        for packet in self._shifted():
-            try:
-                sounds = self._source.decode(packet)
-            except av.FFmpegError:
-                continue  # a damaged packet is a moment of silence
-            yield from (sound for sound in sounds if (sound.pts or 0) >= 0)

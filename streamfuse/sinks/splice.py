@@ -1,7 +1,8 @@
-"""The sound of many clips as one unbroken signal, placed to the sample."""
+"""Decoding sound, and joining that of many clips into one signal, placed to the sample."""
 
 import logging
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 import av
@@ -44,7 +45,7 @@ def _within(piece: TrackPiece, layout: str, rate: int) -> Iterator[tuple[int, np
     """Blocks of samples, each with the place of its first one in the output."""
     first, last = round(piece.since * rate), piece.until * rate
     expected = None
-    for sound in _decoded(piece, layout, rate):
+    for sound in _sound_of(piece, layout, rate):
         at = round(((sound.time or 0) - piece.start) * rate)
         if expected is not None and abs(at - expected) < _JITTER_SECONDS * rate:
             at = expected
@@ -56,19 +57,33 @@ def _within(piece: TrackPiece, layout: str, rate: int) -> Iterator[tuple[int, np
             yield max(at, first), samples
 
 
-def _decoded(piece: TrackPiece, layout: str, rate: int) -> Iterator[av.AudioFrame]:
-    resampler = av.AudioResampler("fltp", layout, rate)
+def _sound_of(piece: TrackPiece, layout: str, rate: int) -> Iterator[av.AudioFrame]:
     try:
         with open_media(piece.path) as container:
             stream = container.streams[piece.index]
             assert isinstance(stream, AudioStream)
-            for packet in container.demux(stream):
-                try:
-                    sounds = stream.decode(packet)
-                except av.FFmpegError:
-                    continue  # a damaged packet is a moment of silence
-                for sound in sounds:
-                    yield from resampler.resample(sound)
-            yield from resampler.resample(None)
-    except (av.FFmpegError, ValueError):  # the resampler refuses a change of format
+            yield from decoded(stream, container.demux(stream), layout, rate)
+    except av.FFmpegError:
         logger.warning("The sound of %s is damaged, and ends early.", piece.path)
+
+
+def decoded(
+    stream: AudioStream,
+    packets: Iterable[av.Packet],
+    layout: str,
+    rate: int,
+    since: float = -math.inf,
+) -> Iterator[av.AudioFrame]:
+    """The sound from the timestamp `since` on, as planar floats in one layout and rate."""
+    resampler, form = av.AudioResampler("fltp", layout, rate), None
+    for packet in packets:
+        try:
+            sounds = stream.decode(packet)
+        except av.FFmpegError:
+            continue  # a damaged packet is a moment of silence
+        for sound in (each for each in sounds if (each.pts or 0) >= since):
+            before, form = form, (sound.format.name, sound.layout.name, sound.rate)
+            if before not in (None, form):  # broadcasts change it
+                resampler = av.AudioResampler("fltp", layout, rate)
+            yield from resampler.resample(sound)
+    yield from resampler.resample(None)

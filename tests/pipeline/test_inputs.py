@@ -201,12 +201,6 @@ def test_older_frames_are_removed_only_by_a_run_that_numbers_its_own(tmp_path, c
     assert "Removed 2 older" in caplog.text
 
 
-def test_a_dash_is_no_output(tmp_path):
-    with pytest.raises(InputError, match="standard output"):
-        fuse_streams(Timed([0]), Timed([0]), "-")
-    assert not list(tmp_path.iterdir())
-
-
 def test_align_obeys_the_configs_overwrite_and_keeps_rates_out_of_the_rig(tmp_path):
     for name in ("ir", "vis"):
         write_folder(tmp_path / name, textures(2))

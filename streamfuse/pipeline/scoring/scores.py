@@ -18,7 +18,7 @@ from streamfuse.metrics import FLICKER, NAMES, flicker, resolve_names, score
 from streamfuse.pipeline.files.recordings import Recordings
 from streamfuse.pipeline.files.streams import Progress
 from streamfuse.pipeline.inputs import Input, Settings, as_config, open_inputs, require_alike
-from streamfuse.pipeline.scoring.triples import Triple, by_name, by_time, named_triples
+from streamfuse.pipeline.scoring.triples import ScoredPlanes, by_name, by_time, named_triples
 from streamfuse.sinks.destination import Destination
 
 logger = logging.getLogger("streamfuse")
@@ -113,7 +113,7 @@ def score_streams(
     return scores
 
 
-def _rows(triples: Iterator[Triple], names: Sequence[str], threads: int) -> Iterator[Row]:
+def _rows(triples: Iterator[ScoredPlanes], names: Sequence[str], threads: int) -> Iterator[Row]:
     """Score several pictures at once, and give them in order."""
     pending: deque[Future[Row]] = deque()
     pool = ThreadPoolExecutor(threads, thread_name_prefix="score")
@@ -131,7 +131,7 @@ def _rows(triples: Iterator[Triple], names: Sequence[str], threads: int) -> Iter
         pool.shutdown(cancel_futures=True)
 
 
-def _row(triple: Triple, previous: Triple | None, names: Sequence[str]) -> Row:
+def _row(triple: ScoredPlanes, previous: ScoredPlanes | None, names: Sequence[str]) -> Row:
     scores: dict[str, float | None] = dict.fromkeys(names)
     ir, vis, fused = triple.planes
     try:

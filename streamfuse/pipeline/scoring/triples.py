@@ -28,7 +28,7 @@ from streamfuse.sample import Sample
 logger = logging.getLogger("streamfuse")
 
 
-class Triple(NamedTuple):
+class ScoredPlanes(NamedTuple):
     label: str | float
     """The fused file's name, or the frame's time in seconds."""
     planes: tuple[np.ndarray, ...]
@@ -63,7 +63,7 @@ def named_triples(ir: ImageSource, vis: ImageSource, fused: ImageSource) -> list
 
 def by_name(
     recordings: Recordings, matches: list[tuple[Path, ...]], config: Config, problems: list[str]
-) -> Iterator[Triple]:
+) -> Iterator[ScoredPlanes]:
     prepare = _up_to_fusion(recordings, config)
     for index, paths in enumerate(matches):
         try:
@@ -71,14 +71,14 @@ def by_name(
                 replace(read_image(path, bits), time=index / Source.fps, name=path.stem)
                 for path, bits in zip(paths, (16, recordings.visible.bits, 16), strict=True)
             )
-            yield Triple(paths[-1].name, _planes(prepare(recordings.sample(ir, vis)), fused))
+            yield ScoredPlanes(paths[-1].name, _planes(prepare(recordings.sample(ir, vis)), fused))
         except InputError as error:
             problems.append(f"{paths[-1].name}: {error}")
 
 
 def by_time(
     recordings: Recordings, fused: Source, config: Config, problems: list[str]
-) -> Iterator[Triple]:
+) -> Iterator[ScoredPlanes]:
     """One triple for each fused frame that both sources cover."""
     _, vis, _ = sources = recordings.thermal, recordings.visible, fused
     prepare = _up_to_fusion(recordings, config)
@@ -94,7 +94,7 @@ def by_time(
             # By the visible frame's time, which is how the fusion chose its partner.
             if visible and (thermal := thermals.at(visible.time)):
                 sample = prepare(recordings.sample(thermal, visible))
-                yield Triple(round(visible.time, 6), _planes(sample, frame))
+                yield ScoredPlanes(round(visible.time, 6), _planes(sample, frame))
             else:
                 alone += 1
     if alone:

@@ -177,8 +177,9 @@ def test_files_play_at_their_own_pace_and_leave_no_thread(tmp_path):
         True,
         10,
     )
-    assert sink.frames[-1].time - sink.frames[0].time == pytest.approx(0.9, abs=0.25)
-    assert report.seconds > 0.9
+    tenths = np.diff([frame.time for frame in sink.frames]) * 10
+    assert tenths == pytest.approx(tenths.round())
+    assert report.seconds > 0.9  # No load on the machine makes it sooner.
     wait_for(lambda: set(threading.enumerate()) <= threads)
 
     config = quick_config(live={"loop": True, "duration": 1.5})

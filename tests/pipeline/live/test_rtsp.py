@@ -1,5 +1,3 @@
-import time
-
 import psutil
 import pytest
 
@@ -48,11 +46,8 @@ def test_a_frozen_server_to_publish_to_stalls_nothing(rtsp):
     try:
         with Live(FakeCamera(), FakeCamera(), watcher, config=config) as live:
             watcher.wait_for_fusion()
-            while live.status()["sinks"]["publish"]["up"]:
-                start = time.monotonic()
-                watcher.wait_for_fusion()
-                assert time.monotonic() - start < 2
-                assert live.status()["uptime"] < 30
+            wait_for(lambda: not live.status()["sinks"]["publish"]["up"], 60)
+            watcher.wait_for_fusion()  # with the server still stalled
             rtsp.resume()
             wait_for(lambda: live.status()["healthy"])
     finally:

@@ -145,3 +145,8 @@ def test_links_lead_somewhere(name):
 
 def test_the_table_of_settings_is_current():
     subprocess.run([sys.executable, ROOT / "scripts/make_config_page.py", "--check"], check=True)
+
+
+def test_the_example_of_a_stage_is_the_real_one():
+    stage = (ROOT / "streamfuse/pipeline/stages/timestamp.py").read_text(encoding="utf-8")
+    assert stage in PAGES["architecture.md"]

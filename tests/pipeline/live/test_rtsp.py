@@ -24,7 +24,7 @@ def test_cameras_and_publishing_come_back_after_a_restart(rtsp):
         wait_for(
             lambda: (
                 (s := watcher.sample).thermal
-                and abs(taken_at(s.thermal) - taken_at(s.visible)) < 1 / 9
+                and abs(taken_at(s.thermal_picture) - taken_at(s.visible)) < 1 / 9
             )
         )
     assert len(me.children()) == len(children)

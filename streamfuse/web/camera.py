@@ -20,8 +20,10 @@ class CameraView(Screen):
 
     name = "the web view"
 
-    def __init__(self, camera: str, settings: WebSettings) -> None:
+    def __init__(self, camera: str, settings: WebSettings, unit: str = "C") -> None:
         self.camera = camera
+        self.unit = unit
+        """That in which the page shows temperatures. They are sent in °C."""
         self.pictures = Pictures(settings.quality)
         self.streams = Streams()
         self.footage: Footage | None = None
@@ -29,6 +31,7 @@ class CameraView(Screen):
         """Commands are obeyed in the order of their arrival."""
         self._controls: Controls | None = None
         self._why_stopped = "Starting."
+        self._has_degrees = False
 
     def attach(self, controls: Controls) -> None:
         self._controls = controls
@@ -51,6 +54,8 @@ class CameraView(Screen):
 
     def write_sample(self, sample: Sample) -> None:
         self.pictures.offer(sample)
+        if sample.thermal:
+            self._has_degrees = sample.thermal.calibration is not None
 
     def close(self, *, finished: bool) -> None:
         self.pictures.forget()
@@ -68,7 +73,7 @@ class CameraView(Screen):
                 "playback": self.footage is not None,
                 "events": False,
                 "zones": False,
-                "temperature": False,
+                "temperature": controls is not None and self._has_degrees,
             },
             "events_changed": 0,
             "zones_changed": 0,

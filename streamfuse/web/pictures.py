@@ -31,6 +31,10 @@ class Pictures:
         if self._waiting:  # With no viewer, the loop sleeps on.
             self._loop.call_soon_threadsafe(self._arrival.set)
 
+    @property
+    def newest(self) -> Sample | None:
+        return self._newest[1]
+
     def forget(self) -> None:
         """The last picture of a camera that has stopped must not pass for a live one."""
         self._newest = self._newest[0], None

@@ -24,6 +24,7 @@ CAMERA_ROUTES: list[tuple[Callable[..., web.RouteDef], str, CameraHandler]] = [
     (web.get, "snapshot.jpg", viewing.snapshot),
     (web.get, "stream.mjpg", viewing.mjpeg),
     (web.get, "stream.ts", viewing.transport_stream),
+    (web.get, "temperature", viewing.temperature),
     (web.get, "timeline", looking_back.timeline),
     (web.get, "piece.mp4", looking_back.piece),
     (web.post, "clip", looking_back.clip_link),

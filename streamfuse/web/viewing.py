@@ -1,4 +1,4 @@
-"""The live picture: as JPEG, MJPEG and H.264."""
+"""The live picture: as JPEG, MJPEG and H.264, and the temperature at a point of it."""
 
 import asyncio
 import socket
@@ -31,6 +31,11 @@ class _Picture(Section):
 class _Stream(Section):
     width: int | None = Field(default=None, ge=MIN_SIDE, le=MAX_STREAM_SIDE)
     height: int | None = Field(default=None, ge=MIN_SIDE, le=MAX_STREAM_SIDE)
+
+
+class _Point(Section):
+    x: float = Field(ge=0, le=1)
+    y: float = Field(ge=0, le=1)
 
 
 async def frame(request: web.Request, camera: CameraView) -> web.Response:
@@ -75,6 +80,17 @@ async def transport_stream(request: web.Request, camera: CameraView) -> web.Stre
                 yield chunk
 
         return await _send(request, "video/mp2t", chunks())
+
+
+async def temperature(request: web.Request, camera: CameraView) -> web.Response:
+    point, sample = query_as(_Point, request), camera.pictures.newest
+    camera.require_running()
+
+    def measure() -> float | None:
+        temperatures = sample.temperatures if sample else None
+        return temperatures.at(point.x, point.y) if temperatures else None
+
+    return web.json_response({"celsius": await asyncio.to_thread(measure), "unit": camera.unit})
 
 
 async def _send(

@@ -50,7 +50,7 @@ class Live:
         if self._web:
             from streamfuse.web import CameraView
 
-            view = CameraView(config.camera_name, self._web)
+            view = CameraView(config.camera_name, self._web, config.temperature.unit)
         self._view = view
         self._session = Session(inputs, own, config, report_file, self, view)
         self._alignment = self._session.context.alignment

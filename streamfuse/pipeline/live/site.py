@@ -131,7 +131,7 @@ class _Supervisor:
     def __init__(
         self, config: Config, threads: int, web: WebSettings | None, stopping: threading.Event
     ) -> None:
-        self.view = CameraView(config.camera_name, web) if web else None
+        self.view = CameraView(config.camera_name, web, config.temperature.unit) if web else None
         self.live: Live | None = None
         self.report: LiveReport | None = None
         self.failure: StreamfuseError | None = None

@@ -1,11 +1,11 @@
 """Put `streamfuse live` through what weeks in the field bring, and judge each figure.
 
-    python scripts/soak.py                 every row, about 35 minutes
+    python scripts/soak.py                 every row, about 45 minutes
     python scripts/soak.py delay viewers   some rows
     python scripts/soak.py --share 0.1     shorter runs and fewer rounds, for a quick look
 
-It needs mediamtx on the PATH, and uses loopback only. The cameras write the time into their
-pictures, so skew and age are read from the pictures, not from the product's own figures.
+It needs mediamtx, FFmpeg and Chromium, and uses loopback only. The cameras write the time into
+their pictures, so skew and age are read from the pictures, not from the product's own figures.
 """
 
 import argparse
@@ -38,6 +38,7 @@ from streamfuse.pipeline import load_config
 from streamfuse.pipeline.live import Live
 from streamfuse.pipeline.stages.fuse import Fuse
 from testbed.cameras import PASSWORD, Server, Watcher, fetch, free_port, taken_at, wait_for
+from testbed.site_soak import neighbours, playback, site
 
 FULL, SMALL = (640, 512), (320, 256)
 VISIBLE_FPS, THERMAL_FPS = 25, 9
@@ -357,6 +358,7 @@ def everything_shown(arguments, folder, port):
 
 
 ROWS = {row.__name__: row for row in (delay, overload, outages, kills, drift, viewers, secrecy)}
+ROWS |= {row.__name__: row for row in (site, neighbours, playback)}
 
 
 def main():

@@ -71,6 +71,8 @@ def samples(tmp_path_factory):
     (folder / "FLIR0042.jpg").write_bytes(flir)
     np.save(folder / "thermal.npy", [8000 + 4 * thermal.astype(np.uint16)])
     (folder / "pairs.csv").write_text("ir,vis\nthermal.mkv,camera.mp4\n")
+    pair = "{ir: thermal.mkv, vis: camera.mp4}"
+    (folder / "site.yaml").write_text(f"web: 0\ncameras: {{gate: {pair}, yard: {pair}}}")
     (folder / "rig.yaml").write_text("align: {homography: [[1, 0, 2], [0, 1, 0], [0, 0, 1]]}")
     return folder
 

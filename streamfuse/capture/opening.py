@@ -56,12 +56,6 @@ def is_camera(location: str | os.PathLike[str] | Source) -> bool:
     return is_device or (names_camera(text) and not os.path.lexists(text))
 
 
-def is_stored(location: str | os.PathLike[str]) -> bool:
-    """Whether it names any file or folder that is there."""
-    path = Path(os.path.expanduser(location))  # noqa: PTH111 (Path's raises on an unknown user)
-    return not is_camera(location) and (os.path.exists(path) or is_pattern(path))  # noqa: PTH110
-
-
 def open_live_source(
     location: str | os.PathLike[str] | Source,
     settings: SourceSettings | None = None,

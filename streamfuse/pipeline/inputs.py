@@ -11,7 +11,7 @@ from streamfuse.capture import DamagedSourceError, Source, open_source
 from streamfuse.capture.depth import bits_in_use
 from streamfuse.capture.held_still import HeldStill
 from streamfuse.capture.images import ImageSource
-from streamfuse.capture.opening import is_stored
+from streamfuse.capture.opening import is_camera
 from streamfuse.capture.sequence import SequenceSource
 from streamfuse.config.job import Config, load_config
 from streamfuse.config.streams import SourceSettings
@@ -58,13 +58,17 @@ def as_site_config(settings: Settings, **defaults: Any) -> Config:
 def named_inputs(ir: Input | None, vis: Input | None, config: Config) -> tuple[Input, Input]:
     ir = config.ir.source if ir is None else ir
     vis = config.vis.source if vis is None else vis
-    if vis is None and isinstance(ir, str | os.PathLike) and is_stored(ir):
-        vis = ir if open_source(ir).holds_both_views else None
+    if vis is None and isinstance(ir, str | os.PathLike) and not is_camera(ir):
+        if not open_source(ir).holds_both_views:
+            raise InputError(
+                f"Two inputs are needed, as {ir} holds only one view. Name the infrared input and "
+                "then the visible one, or give them as `ir` and `vis` in a config."
+            )
+        vis = ir
     if ir is None or vis is None:
         raise InputError(
             "Two inputs are needed, infrared and then visible: name them on the command line, "
-            "or as `ir` and `vis` in a config. One is enough only if it holds both views, as a "
-            "FLIR JPEG with its photo does."
+            "or as `ir` and `vis` in a config."
         )
     for each in (ir, vis):
         if not isinstance(each, str | os.PathLike | Source):

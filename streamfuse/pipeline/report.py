@@ -84,7 +84,7 @@ class Report:
         frames = "1 frame" if self.frames == 1 else f"{self.frames} frames"
         rate = f" ({self.fps:.1f} frames/s)" if self.frames > 1 else ""
         done = f"Fused {frames} in {self.seconds:.1f} s{rate}: {', '.join(self.outputs)}"
-        position = "\nThe output holds a position. --strip-metadata leaves it out."
+        position = " (it holds a position, which --strip-metadata leaves out)"
         return done + position * bool(self.with_position)
 
     def to_json(self) -> str:

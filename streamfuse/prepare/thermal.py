@@ -45,7 +45,11 @@ class Thermal:
         """float32, and NaN where the picture is masked or nothing was measured."""
         if self.calibration is None:
             return None
-        celsius = self.calibration(self.sensed)
+        # A frame has far fewer distinct counts than pixels.
+        low, high = int(self.sensed.min()), int(self.sensed.max())
+        table = np.empty(high + 1, np.float32)
+        table[low:] = self.calibration(np.arange(low, high + 1))
+        celsius = _look_up(table, self.sensed)
         if self.weight is not None:
             celsius[self.weight == 0] = np.nan
         return celsius
@@ -148,7 +152,7 @@ class ThermalDecoder:
 
 def _look_up(table: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """In strips that fit the cache, since NumPy widens the indices to 64 bits."""
-    plane = np.empty(counts.shape, np.uint8)
+    plane = np.empty(counts.shape, table.dtype)
     for top in range(0, len(counts), 32):
         table.take(counts[top : top + 32], out=plane[top : top + 32], mode="wrap")
     return plane

@@ -12,6 +12,7 @@ from streamfuse.errors import InputError
 from streamfuse.pipeline import fuse_streams, load_config
 from testbed.pictures import psnr
 from tests.clips import beep_time, cut_off, read_frames, texture, textures, write_clip, write_image
+from tests.thermal_files import degrees, fff, flir_counts, saved
 
 
 @pytest.fixture(autouse=True)
@@ -269,3 +270,19 @@ def test_a_bad_pattern_fails_only_its_pair(stills, tmp_path):
         "failed",
         "done",
     ]
+
+
+def test_what_is_drawn_on_chunks_is_what_one_run_draws(tmp_path):
+    frames = (fff(flir_counts(degrees() + n), time=1e9 + n / 10) for n in range(8))
+    saved(tmp_path / "ir/a.seq", b"".join(frames))
+    write_clip("vis/a.mp4", textures(8), fps=10)
+    settings = config(
+        output={"lossless": True},
+        view={"colour": "palette", "timestamp": True},
+        temperature={"hottest": True, "isotherm": 90, "scale_bar": True, "unit": "F"},
+    )
+    fuse_streams("ir/a.seq", "vis/a.mp4", "whole.mkv", config=settings)
+    report = fuse_batch("ir", "vis", "out", config=settings, jobs=1, chunk=0.4)
+    assert (report.pairs[0].chunks, report.pairs[0].warnings) == (2, [])
+    for one, other in zip(read_frames("out/a.mkv"), read_frames("whole.mkv"), strict=True):
+        assert np.array_equal(one.to_rgb(), other.to_rgb())

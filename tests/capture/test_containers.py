@@ -51,6 +51,8 @@ def test_two_tracks_are_told_apart(tmp_path, thermal_first):
 def test_one_input_that_holds_one_view_is_not_enough(tmp_path):
     with pytest.raises(InputError, match="Two inputs"):
         open_inputs(write_image(tmp_path / "a.png", texture()), None, load_config())
+    with pytest.raises(InputError, match=r"b\.png does not exist"):
+        open_inputs(tmp_path / "b.png", None, load_config())
 
 
 def hlg(nits):

@@ -1,5 +1,6 @@
 import io
 import re
+from pathlib import Path
 
 import av
 import numpy as np
@@ -13,6 +14,7 @@ from streamfuse.config.streams import OutputSettings
 from streamfuse.errors import InputError
 from streamfuse.frame import Origin
 from streamfuse.pipeline import fuse_streams
+from streamfuse.pipeline.live import fuse_live
 from streamfuse.sinks.images import encode_image
 from streamfuse.sinks.metadata.stills import metadata_for
 from streamfuse.sinks.metadata.subtitles import cues_beside
@@ -199,3 +201,16 @@ def test_a_damaged_srt_gives_only_sound_cues(tmp_path_factory, edits):
     for cue in cues_beside(open_source(write_clip(video, [texture()])).footage):
         assert 0 <= cue.start < cue.end
         assert cue.as_srt(1).startswith(b"1\n")
+
+
+def test_a_live_recording_and_a_pipe_carry_none(tmp_path, capfdbinary):
+    vis, ir = flight(tmp_path, seconds=1), write_clip(tmp_path / "ir.mkv", textures(10), fps=10)
+    fuse_streams(ir, vis, "-", config=PLAIN)
+    fuse_live(ir, vis, config={**PLAIN, "record": str(tmp_path / "kept")})
+    outputs = [capfdbinary.readouterr().out, *map(Path.read_bytes, tmp_path.glob("kept/*.mp4"))]
+    assert len(outputs) > 1
+    for content in outputs:
+        assert not re.search(rb"latitude|\+10\.5000|SECRET", content)
+        with av.open(io.BytesIO(content)) as container:
+            assert "location" not in container.metadata
+            assert not container.streams.subtitles

@@ -14,6 +14,8 @@ _GRID, _BORDER = (160, 128), 5
 _WHITE_SCENE = 224
 _DARK_SCENE = 100
 _SKY_LEVELS = 8
+_SKY_DEPTH = np.ones((9, 1), np.uint8)
+"""A bright band along the top tenth or less is a camera's title bar."""
 _SKY_DETAIL = 0.7
 """As a share of the whole scene's."""
 
@@ -35,8 +37,9 @@ def is_black_hot(grey: np.ndarray) -> bool:
 def _sky(smooth: np.ndarray, detail: np.ndarray) -> float:
     """How far a plain part of the top outshines all below, as a share of the scene's contrast."""
     top, below = np.s_[: len(smooth) // 4], np.s_[len(smooth) // 3 :]
-    sky = np.percentile(smooth[top], 90)
+    deep = cv2.morphologyEx(smooth, cv2.MORPH_OPEN, _SKY_DEPTH, borderValue=(0,))
+    sky = np.percentile(deep[top], 90)
     lead = sky - np.percentile(smooth[below], 90)
-    is_plain = np.median(detail[top][smooth[top] >= sky]) < _SKY_DETAIL * np.median(detail)
+    is_plain = np.median(detail[top][deep[top] >= sky]) < _SKY_DETAIL * np.median(detail)
     contrast = np.ptp(np.percentile(smooth, [10, 90])) + 4
     return float(lead / contrast) if is_plain and lead > _SKY_LEVELS else 0.0

@@ -49,6 +49,14 @@ def test_people_on_hotter_ground_are_left_alone(level):
     assert not any(is_black_hot(ground(seed, level, 70)) for seed in range(30))
 
 
+@pytest.mark.parametrize("rows", [8, 10, 12])
+def test_a_bright_title_bar_is_no_sky(rows):
+    for seed in range(10):
+        plane = ground(seed, 140, 70)
+        plane[:rows] = 235
+        assert not is_black_hot(plane)
+
+
 def test_no_real_white_hot_picture_is_flipped_and_most_inverses_are(shared):
     paths = sorted((shared / "data").glob("*/ir/*.*"))
     planes = [next(open_source(path).frames()).to_grey() for path in paths]

@@ -19,14 +19,26 @@ def preview_halvings(size: Size) -> int:
 def draw_preview(thermal: np.ndarray, rgb: np.ndarray, covered: np.ndarray) -> np.ndarray:
     """BGR: thermal edges over the visible picture, beside a chequerboard of the two."""
     visible = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    low, high = np.percentile(thermal[covered] if covered.any() else thermal, (1, 99))
-    thermal = ((thermal - low) * (255 / max(high - low, 1))).clip(0, 255).astype(np.uint8)
+    return np.hstack([draw(thermal, visible, covered) for draw in (outlined, chequerboard)])
 
-    outlined = cv2.convertScaleAbs(visible, alpha=0.8)
-    outlined[_strongest_edges(thermal) & covered] = _EDGE_COLOUR
+
+def outlined(thermal: np.ndarray, visible: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    picture = cv2.convertScaleAbs(visible, alpha=0.8)
+    picture[_strongest_edges(_stretched(thermal, covered)) & covered] = _EDGE_COLOUR
+    return picture
+
+
+def chequerboard(thermal: np.ndarray, visible: np.ndarray, covered: np.ndarray) -> np.ndarray:
     rows, columns = np.indices(covered.shape) * _TILES // max(covered.shape)
     tiles = covered & ((rows + columns) % 2 == 0)
-    return np.hstack([outlined, np.where(tiles[..., None], thermal[..., None], visible)])
+    return np.where(tiles[..., None], _stretched(thermal, covered)[..., None], visible)
+
+
+def _stretched(thermal: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    """8 bits, over the range that the covered part has."""
+    seen = thermal[covered] if covered.any() else thermal
+    low, high = np.percentile(seen, (1, 99))
+    return ((thermal - low) * (255 / max(high - low, 1))).clip(0, 255).astype(np.uint8)
 
 
 def _strongest_edges(picture: np.ndarray) -> np.ndarray:

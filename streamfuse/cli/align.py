@@ -7,10 +7,12 @@ from typer import Argument, Option
 
 from streamfuse.cli import options
 
+_WEB = "Click matching points in a browser, instead of a search (default 127.0.0.1:8080)."
 _POINT = "One place in IR pixels, then in VIS pixels. Give 2 or more instead of a search."
 _MAX_OFFSET = "The largest offset to look for, either way (default 30)."
 _OWN = options.Group(
     None,
+    options.Flag("--web", "web.listen", "[[HOST:]PORT]", _WEB),
     options.Flag("--point --points", "align.points", "X,Y,X,Y", _POINT, list[str]),
     options.Flag("--max-offset", "align.max_offset", "SECONDS", _MAX_OFFSET, float),
 )
@@ -38,7 +40,9 @@ def align(
     given: options.Given,
 ) -> None:
     """Find how the two cameras line up, in space and time, and save it as a rig."""
+    from streamfuse.pipeline.alignment.by_hand import align_in_browser
     from streamfuse.pipeline.alignment.rig import align_streams
 
-    config = given.load()
-    align_streams(ir, vis, output, preview=preview, offset=offset, config=config)
+    # The flag decides, because a live run's config has a `web` section too.
+    run = align_in_browser if "web.listen" in given.flags else align_streams
+    run(ir, vis, output, preview=preview, offset=offset, config=given.load())

@@ -1,5 +1,6 @@
 """Two things that Typer does not do with a command line."""
 
+import os
 from itertools import zip_longest
 from typing import Any
 
@@ -24,5 +25,8 @@ class Commands(TyperGroup):
 
 
 def _filled(argument: str, following: str | None) -> str:
-    is_bare = following is None or following.startswith("-") or "/" in following
-    return "--web=auto" if argument == "--web" and is_bare else argument
+    if argument != "--web":
+        return argument
+    if following is None or following.startswith("-") or "/" in following:
+        return "--web=auto"
+    return "--web=auto" if os.path.lexists(following) and not following.isdecimal() else argument

@@ -14,19 +14,20 @@ _TIE = 1e-6
 
 
 class Pairer:
-    """Holds the latest thermal frames: two at least, and all of the last `memory` seconds."""
+    """Holds the latest thermal frames."""
 
-    def __init__(self, max_skew: float = MAX_SKEW, memory: float = 0.0) -> None:
-        self._max_skew, self._memory = max_skew, memory
+    def __init__(self, max_skew: float = MAX_SKEW) -> None:
+        self._max_skew = max_skew
         self._held: deque[Frame] = deque(maxlen=256)
 
     @property
     def latest(self) -> Frame | None:
         return self._held[-1] if self._held else None
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Frame, memory: float = 0.0) -> None:
+        """Two frames at least are kept, and all of the last `memory` seconds."""
         self._held.append(frame)
-        while len(self._held) > 2 and self._held[0].time <= frame.time - self._memory:
+        while len(self._held) > 2 and self._held[0].time <= frame.time - memory:
             self._held.popleft()
 
     def nearest(self, time: float) -> Frame | None:

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Any, Protocol
 
+from streamfuse.align.matching import Matching
 from streamfuse.frame import Frame
 from streamfuse.sample import Sample
 from streamfuse.sinks.sink import Sink
@@ -25,6 +26,8 @@ class Controls(Protocol):
     def undo_nudges(self) -> None: ...
 
     def save_rig(self) -> Path: ...
+
+    def match_points(self) -> Matching: ...
 
     def stop(self) -> None: ...
 

@@ -11,6 +11,7 @@ from streamfuse.config.live import WebSettings
 from streamfuse.sample import Sample
 from streamfuse.sinks.footage import Footage
 from streamfuse.sinks.screen import Controls, Screen
+from streamfuse.web.aligning import Aligner
 from streamfuse.web.pictures import Pictures
 from streamfuse.web.streams import Streams
 
@@ -27,6 +28,7 @@ class CameraView(Screen):
         self.pictures = Pictures(settings.quality)
         self.streams = Streams()
         self.footage: Footage | None = None
+        self.aligner = Aligner(lambda: self.require_running().match_points())
         self.commanding = asyncio.Lock()
         """Commands are obeyed in the order of their arrival."""
         self._controls: Controls | None = None
@@ -38,6 +40,7 @@ class CameraView(Screen):
 
     def detach(self, why: str) -> None:
         self._why_stopped, self._controls = why, None
+        self.aligner.forget()
 
     def require_running(self) -> Controls:
         """While the camera is stopped, it raises the answer that says why."""

@@ -10,12 +10,19 @@ from aiohttp import web
 
 from streamfuse.camera_log import CAMERA
 from streamfuse.config.live import WebSettings
-from streamfuse.web import control, looking_back, viewing
+from streamfuse.web import aligning, control, looking_back, viewing
 from streamfuse.web.camera import CameraView
 from streamfuse.web.metrics import prometheus_text
 from streamfuse.web.server import Server
 
 CameraHandler = Callable[[web.Request, CameraView], Awaitable[web.StreamResponse]]
+
+
+async def _align(
+    answer: aligning.Answer, request: web.Request, camera: CameraView
+) -> web.StreamResponse:
+    return await answer(camera.aligner, request)
+
 
 CAMERA_ROUTES: list[tuple[Callable[..., web.RouteDef], str, CameraHandler]] = [
     (web.get, "status", control.status),
@@ -29,6 +36,7 @@ CAMERA_ROUTES: list[tuple[Callable[..., web.RouteDef], str, CameraHandler]] = [
     (web.get, "piece.mp4", looking_back.piece),
     (web.post, "clip", looking_back.clip_link),
     (web.get, "clip.mp4", looking_back.clip),
+    *((web.post, path, partial(_align, answer)) for path, answer in aligning.PATHS.items()),
 ]
 """Under /cameras/NAME/, and with a single camera also under /."""
 

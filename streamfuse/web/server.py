@@ -48,9 +48,13 @@ class Server:
     """The address with the token, if there is one."""
 
     def __init__(
-        self, settings: WebSettings, routes: Iterable[web.RouteDef], page: str = "index.html"
+        self,
+        settings: WebSettings,
+        routes: Iterable[web.RouteDef],
+        page: str = "index.html",
+        title: str = "The live view",
     ) -> None:
-        self._settings = settings
+        self._settings, self._title = settings, title
         self._access = Access(settings)
         self._files = {
             f"/static/{path.relative_to(_STATIC).as_posix()}": (path.read_bytes(), kind)
@@ -58,6 +62,7 @@ class Server:
             if (kind := _KINDS.get(path.suffix))
         }
         self._files["/"] = self._files[f"/static/{page}"]
+        self._files["/align.html"] = self._files["/static/align.html"]
         self._app = web.Application(middlewares=[self._guard], client_max_size=_LARGEST_BODY)
         self._app[ACCESS] = self._access
         self._app.on_response_prepare.append(self._add_headers)
@@ -76,7 +81,7 @@ class Server:
         self.address = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
         token = self._access.token
         self.url = f"{self.address}?token={quote(token, safe='')}" if token else self.address
-        logger.info("The live view is at %s", self.address)
+        logger.info("%s is at %s", self._title, self.address)
         if self._access.is_generated:
             logger.info("It needs a token. The address with a new one is printed once.")
             print(self.url, flush=True)  # Not through the log, which others may read.

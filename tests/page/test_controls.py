@@ -59,12 +59,13 @@ def test_without_a_connection_nothing_looks_well(page, live):
     assert live.status()["balance"] == 0.5
 
 
-def test_nudges_are_saved(page, folder):
+def test_undo_takes_back_one_nudge(page, folder):
     page.click("#alignment-panel summary")
     for _ in range(5):
         page.click("[data-x='1']")
+    page.click("#undo")
     page.click("#save")
     page.wait_for_text("#note", "Saved to")
-    assert load_config(folder / "gate.yaml").align.homography[0] == (1, 0, 5)
+    assert load_config(folder / "gate.yaml").align.homography[0] == (1, 0, 4)
     assert (folder / "gate.yaml").read_text().startswith("# The gate\nweb: 0")
     page.wait_for_text("#alignment-meaning", "which is called a rig")

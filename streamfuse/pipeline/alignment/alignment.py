@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from streamfuse.align.geometry import Size, size_of
+from streamfuse.align.rig import Rig
 from streamfuse.capture import Source
 from streamfuse.config.align import AlignSettings
 from streamfuse.config.editing import set_keys
@@ -115,8 +116,17 @@ class Alignment:
             if (sizes := self._sizes) is None:
                 raise StreamfuseError("Both cameras must have sent a picture first.")
             homography = nudged(self.settings, sizes, x, y, scale, degrees)
-            step = with_homography(self._config.align, homography, sizes)
-            self._steps = [self._steps[0], *self._steps[1:][-_MOST_UNDONE:], step]
+            self._step(with_homography(self.settings, homography, sizes))
+
+    def place(self, rig: Rig, offset: float | None) -> None:
+        """Take the operator's own mapping, and offset if there is one, as a nudge is taken."""
+        with self._lock:
+            step = with_homography(self._config.align, rig.homography, (rig.ir_size, rig.vis_size))
+            offset_now = self.settings.offset if offset is None else offset
+            self._step(step.model_copy(update={"offset": offset_now}))
+
+    def _step(self, settings: AlignSettings) -> None:
+        self._steps = [self._steps[0], *self._steps[1:][-_MOST_UNDONE:], settings]
 
     def undo(self, *, everything: bool) -> None:
         """Take back the last nudge, or all of them."""
@@ -130,6 +140,7 @@ class Alignment:
             if not settings.homography:
                 raise StreamfuseError("There is no alignment to save yet.")
             values = settings.model_dump(mode="json", include=MAPPING_KEYS)
+            values |= {"offset": settings.offset} if settings.offset != self._saved.offset else {}
             values |= {"points": []} if given.points else {}
             values |= {"mode": "auto"} if given.mode == "off" else {}
             path = self._file = self._file or rig_file(self._config)

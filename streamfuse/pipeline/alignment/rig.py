@@ -74,43 +74,69 @@ def align_streams(
     `config.align.points` the search in space. If `config` holds an older rig, only its lenses are
     kept. Raises UnsureError, and writes nothing, if the scene gives no sure mapping.
     """
-    config = _without_old_rig(as_config(config), offset)
-    if isinstance(ir, np.ndarray) or isinstance(vis, np.ndarray):
-        ir, vis = map(Still, arrays.as_frames(ir, vis, "rgb"))
-    ir, vis = named_inputs(ir, vis, config)
-    own_reach = {"max_offset": config.align.max_offset}
-    if is_camera(ir) or is_camera(vis):
-        from streamfuse.pipeline.live.cameras import MAX_OFFSET, watch_cameras
-
-        _destinations(output, preview, [*config.paths], config.output.overwrite)  # refuse first
-        ir, vis = watch_cameras(ir, vis, config)
-        reach = {"max_offset": min(config.align.max_offset, MAX_OFFSET)}
-        config = config.model_copy(update={"align": config.align.model_copy(update=reach)})
-    thermal, visible = open_inputs(ir, vis, config)
-    inputs = [*thermal.paths, *visible.paths, *config.paths]
-    rig_to, preview_to = _destinations(output, preview, inputs, config.output.overwrite)
-    pair = CameraPair(thermal, visible, config)
-    measurement = pair.measure()
-    if not measurement.mapping.sure:
-        raise UnsureError(
-            f"No sure mapping was found: the confidence is {measurement.mapping.confidence:.2f}, "
-            f"and {SURE} is needed. Use a scene with edges that both cameras see, such as "
-            "buildings by day, or give matching places with --point."
-        )
-    settings = pair.settle(measurement).model_copy(update=own_reach)
-    logger.info("Aligned in space %s.", _basis(config, measurement))
-    tell_of_timing(pair, measurement)
-    if preview_to:
-        picture = cv2.imencode(preview_to.path.suffix, _preview(pair, settings))[1]
-        preview_to.write_bytes(picture.tobytes())
-        logger.info("Wrote %s. Check there that the two pictures line up.", preview_to.path)
-    if rig_to:
-        rig_to.write_bytes(_rig_text(settings, config, measurement, pair).encode())
-        logger.info("Wrote %s. Pass it to other commands with --rig.", rig_to.path)
-    return FoundRig(settings, measurement.mapping.confidence, measurement.timing.confidence)
+    return RigMaker(ir, vis, output, preview, offset, config).make()
 
 
-def _without_old_rig(config: Config, offset: float | None) -> Config:
+class RigMaker:
+    """Opens the two sources, and refuses a bad output before any work is done."""
+
+    def __init__(
+        self,
+        ir: Input | np.ndarray | None,
+        vis: Input | np.ndarray | None,
+        output: PathName | None,
+        preview: PathName | None,
+        offset: float | None,
+        settings: Settings,
+    ) -> None:
+        config = without_old_rig(as_config(settings), offset)
+        if isinstance(ir, np.ndarray) or isinstance(vis, np.ndarray):
+            ir, vis = map(Still, arrays.as_frames(ir, vis, "rgb"))
+        ir, vis = named_inputs(ir, vis, config)
+        self._own_reach = {"max_offset": config.align.max_offset}
+        if is_camera(ir) or is_camera(vis):
+            from streamfuse.pipeline.live.cameras import MAX_OFFSET, watch_cameras
+
+            _destinations(output, preview, [*config.paths], config.output.overwrite)  # refuse first
+            ir, vis = watch_cameras(ir, vis, config)
+            config = with_align(config, max_offset=min(config.align.max_offset, MAX_OFFSET))
+        self.config = config
+        self.thermal, self.visible = open_inputs(ir, vis, config)
+        inputs = [*self.thermal.paths, *self.visible.paths, *config.paths]
+        self._files = _destinations(output, preview, inputs, config.output.overwrite)
+
+    def make(self, chosen: AlignSettings | None = None) -> FoundRig:
+        """Find what `chosen`, or else the config, leaves open, and write the files."""
+        config = self.config.model_copy(update={"align": chosen or self.config.align})
+        rig_to, preview_to = self._files
+        pair = CameraPair(self.thermal, self.visible, config)
+        measurement = pair.measure()
+        if not measurement.mapping.sure:
+            raise UnsureError(
+                "No sure mapping was found: the confidence is "
+                f"{measurement.mapping.confidence:.2f}, and {SURE} is needed. Use a scene with "
+                "edges that both cameras see, such as buildings by day. Or click matching places "
+                "with --web, or give them with --point."
+            )
+        settings = pair.settle(measurement).model_copy(update=self._own_reach)
+        logger.info("Aligned in space %s.", _basis(config, measurement))
+        tell_of_timing(pair, measurement)
+        if preview_to:
+            picture = cv2.imencode(preview_to.path.suffix, _preview(pair, settings))[1]
+            preview_to.write_bytes(picture.tobytes())
+            logger.info("Wrote %s. Check there that the two pictures line up.", preview_to.path)
+        if rig_to:
+            rig_to.write_bytes(_rig_text(settings, config, measurement, pair).encode())
+            logger.info("Wrote %s. Pass it to other commands with --rig.", rig_to.path)
+        return FoundRig(settings, measurement.mapping.confidence, measurement.timing.confidence)
+
+
+def with_align(config: Config, **changes: Any) -> Config:
+    align = validate(AlignSettings, {"options": {**dict(config.align), **changes}})
+    return config.model_copy(update={"align": align})
+
+
+def without_old_rig(config: Config, offset: float | None) -> Config:
     """An old rig's numbers describe other sources. Its lenses need their sizes."""
     align = config.align
     changes: dict[str, Any] = {"mode": "auto", "homography": None}
@@ -120,8 +146,7 @@ def _without_old_rig(config: Config, offset: float | None) -> Config:
         changes |= {"offset": None, "drift": 0.0}
     if offset is not None:
         changes["offset"] = offset
-    align = validate(AlignSettings, {"options": {**dict(align), **changes}})
-    return config.model_copy(update={"align": align})
+    return with_align(config, **changes)
 
 
 def _destinations(
@@ -145,6 +170,11 @@ def _basis(config: Config, measurement: Measurement) -> str:
     return f"from the scene (confidence {measurement.mapping.confidence:.2f})"
 
 
+def preview_warp(pair: CameraPair, settings: AlignSettings) -> Warp:
+    bare = settings.model_copy(update={"feather": 0.0, "crop": False})
+    return Warp(bare, *pair.sizes, halvings=preview_halvings(pair.vis.size), mask=pair.ir.mask)
+
+
 def _preview(pair: CameraPair, settings: AlignSettings) -> np.ndarray:
     """From the first moment that both sources show, or else from their first frames."""
     start = max(-settings.visible_time(0), 0)
@@ -153,9 +183,7 @@ def _preview(pair: CameraPair, settings: AlignSettings) -> np.ndarray:
     start = settings.visible_time(time) - 0.5 / pair.vis.source.fps
     with closing(pair.vis.frames(start)) as frames:
         visible = next(frames, None) or next(pair.vis.frames())
-    halvings = preview_halvings(pair.vis.size)
-    bare = settings.model_copy(update={"feather": 0.0, "crop": False})
-    warp = Warp(bare, *pair.sizes, halvings=halvings, mask=pair.ir.mask)
+    warp = preview_warp(pair, settings)
     return draw_preview(warp(thermal), visible.resize(*warp.size).to_rgb(), warp.weight > 0.5)
 
 

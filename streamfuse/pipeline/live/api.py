@@ -15,6 +15,7 @@ from streamfuse.pipeline.live.session import Session
 from streamfuse.sinks import Sink
 
 if TYPE_CHECKING:
+    from streamfuse.align.matching import Matching
     from streamfuse.web import CameraView
 
 
@@ -111,9 +112,18 @@ class Live:
     def save_rig(self) -> Path:
         """Write the mapping into the rig file, else the config file, else a new rig.yaml."""
         path, values = self._alignment.save()
+        self.cameras.use_offset(self._alignment.settings)
         if not (self._config.rig or self._config.file):
+            if "offset" in values:
+                self._preferences.keep("offset", values.pop("offset"))
             self._preferences.keep("alignment", values)
         return path
+
+    def match_points(self) -> "Matching":
+        """The next few seconds of both cameras, on which the page lets points be matched."""
+        from streamfuse.pipeline.live.by_hand import match_cameras
+
+        return match_cameras(self.cameras, self._config, self._alignment, self.save_rig)
 
     def status(self) -> dict[str, Any]:
         """What the web view shows, as plain data. Times are in seconds."""

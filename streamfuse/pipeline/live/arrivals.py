@@ -33,9 +33,7 @@ class Arrivals:
     def __init__(self, cameras: Cameras, max_skew: float) -> None:
         self.dropped = 0
         self._cameras, self._clock = cameras, cameras.clock
-        self._hold = max(-cameras.offset, 0)
-        """Seconds that all visible frames wait, because the rig says that thermal lags."""
-        self._pairer = Pairer(max_skew, memory=max(cameras.offset, 0) + _SPARE_SECONDS)
+        self._pairer = Pairer(max_skew)
         self._thermal_arrived: WeakKeyDictionary[Frame, float] = WeakKeyDictionary()
         self._visible: deque[_Arrival] = deque()
         self._shown: Frame | None = None
@@ -45,7 +43,7 @@ class Arrivals:
     def add_thermal(self, frame: Frame) -> None:
         with self._news:
             self._thermal_arrived[frame] = self._clock()
-            self._pairer.add(frame)
+            self._pairer.add(frame, memory=max(self._cameras.offset, 0) + _SPARE_SECONDS)
             self._news.notify()
 
     def add_visible(self, frame: Frame) -> None:
@@ -89,7 +87,8 @@ class Arrivals:
 
     def _due(self, visible: _Arrival) -> float:
         """When a visible frame has its partner, or has waited enough for it."""
-        cameras, ready = self._cameras, visible.arrived + self._hold
+        cameras = self._cameras
+        ready = visible.arrived + max(-cameras.offset, 0)  # All wait while thermal lags.
         thermal, brief = cameras.thermal, _WAIT_SHARE * cameras.visible.interval
         if thermal is cameras.visible or (thermal.state != "live" and thermal.frames):
             return ready

@@ -10,6 +10,7 @@ from streamfuse.capture import Source, open_live_source
 from streamfuse.capture.excerpt import Excerpt, take_excerpts
 from streamfuse.capture.feed import Feed, Playhead
 from streamfuse.capture.shortfall import Clock
+from streamfuse.config.align import AlignSettings
 from streamfuse.config.job import Config
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.pipeline.inputs import Input, named_inputs, same_place
@@ -42,12 +43,19 @@ class Cameras:
         self.thermal = self.visible = Feed(visible, self.playhead, fail, clock=clock)
         self.offset = 0.0
         """Seconds to add to the thermal feed's times."""
+        self.replay_offset = config.align.visible_time(0) if self.are_files else 0.0
+        """Seconds that a replayed thermal file's times have been given already."""
         if thermal is not visible:
             retime = config.align.visible_time if self.are_files else float
             self.thermal = Feed(thermal, self.playhead, fail, retime, clock=clock)
-            self.offset = 0.0 if self.are_files else _offset(config)
         self.roles = {"thermal": self.thermal, "visible": self.visible}
         self.feeds = list(dict.fromkeys(self.roles.values()))
+        self.use_offset(config.align)
+
+    def use_offset(self, settings: AlignSettings) -> None:
+        offset = settings.visible_time(0) - self.replay_offset
+        is_usable = self.thermal is not self.visible and abs(offset) <= MAX_OFFSET
+        self.offset = offset if is_usable else 0.0
 
     def start(self) -> None:
         for feed in self.feeds:
@@ -113,8 +121,3 @@ def _period(thermal: Source, visible: Source) -> float | None:
     if files and not files[0].duration:
         raise InputError(f"{files[0].name} does not state its length, so it cannot be looped.")
     return files[0].duration if files else None
-
-
-def _offset(config: Config) -> float:
-    offset = config.align.visible_time(0)
-    return offset if abs(offset) <= MAX_OFFSET else 0.0

@@ -20,7 +20,7 @@ from streamfuse.sinks.destination import Destination
 
 logger = logging.getLogger("streamfuse")
 
-Name = Literal["balance", "colour", "alignment"]
+Name = Literal["balance", "colour", "alignment", "offset"]
 
 
 class _Choice(BaseModel):
@@ -84,7 +84,7 @@ class Preferences:
         }
         config = self.config
         for name, value in held.items():
-            section = {"balance": "fusion", "colour": "view", "alignment": "align"}[name]
+            section = {"balance": "fusion", "colour": "view"}.get(name, "align")
             given = getattr(config, section)
             changes = {**value, "mode": "auto"} if name == "alignment" else {name: value}
             restored = validate(type(given), {str(self._path): {**dict(given), **changes}})
@@ -102,4 +102,5 @@ def _configured(config: Config) -> dict[Name, JsonValue]:
         "balance": config.fusion.model_dump(exclude_unset=True).get("balance"),
         "colour": config.view.model_dump(exclude_unset=True).get("colour"),
         "alignment": config.model_dump(mode="json", include=view, exclude_defaults=True),
+        "offset": config.align.offset,
     }

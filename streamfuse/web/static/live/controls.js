@@ -1,5 +1,6 @@
 // Balance, colour and alignment, which hold for every viewer and the recording.
 
+import { addressOf } from "../common/address.js";
 import { $, onButtons, press, setText } from "../common/dom.js";
 import { say } from "../common/message.js";
 import { slider } from "../common/slider.js";
@@ -34,6 +35,7 @@ export function startControls(camera, player) {
   };
   onButtons($("#colours"), (button) => send({ colour: button.value }));
   onButtons($("#nudges"), (button) => send({ nudge: nudgeOf(button) }));
+  $("#match-points").href = `align.html${addressOf(camera.name)}`;
   $("#undo").onclick = () => send({ rig: "undo" });
   $("#reset").onclick = () => send({ rig: "reset" });
   $("#save").onclick = () => send({ rig: "save" }, ({ alignment }) => say(`Saved to ${alignment.file}`));

@@ -1,7 +1,7 @@
 // Every camera as a small picture with its state.
 
 import { $, fromTemplate, paint, setItems, setLamp, setText } from "../common/dom.js";
-import { addressOf } from "./address.js";
+import { addressOf } from "../common/address.js";
 import { Freshness } from "./freshness.js";
 import { happening, recordingLamp, stateLamp } from "./words.js";
 

@@ -3,7 +3,7 @@
 import { $, setLamp, setText } from "../common/dom.js";
 import { repeat, requestJson } from "../common/requests.js";
 import { onTokenEntered } from "../common/token.js";
-import { addressed } from "./address.js";
+import { addressed } from "../common/address.js";
 import { openCamera } from "./camera-screen.js";
 import { Camera } from "./camera.js";
 import { openGrid, showSummary } from "./grid.js";

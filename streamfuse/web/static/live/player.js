@@ -2,7 +2,7 @@
 
 import { $, setText } from "../common/dom.js";
 import { say, sayFailure } from "../common/message.js";
-import { setAddress } from "./address.js";
+import { setAddress } from "../common/address.js";
 import { Footage } from "./footage.js";
 import { timeText } from "./words.js";
 

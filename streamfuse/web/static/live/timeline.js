@@ -2,7 +2,7 @@
 
 import { $, placeIn, percent, setText } from "../common/dom.js";
 import { ofAllTabs } from "../common/storage.js";
-import { addressed } from "./address.js";
+import { addressed } from "../common/address.js";
 import { Clip } from "./clip.js";
 import { drawTrack, overlaps, place } from "./track.js";
 import { fieldTime, fieldValue, timeText } from "./words.js";

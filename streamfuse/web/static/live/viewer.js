@@ -2,7 +2,7 @@
 
 import { $, onButtons, paint, press, saveFile, setLamp, setText } from "../common/dom.js";
 import { say } from "../common/message.js";
-import { addressed, setAddress } from "./address.js";
+import { addressed, setAddress } from "../common/address.js";
 import { Freshness } from "./freshness.js";
 import { drawWipe, onWipe } from "./wipe.js";
 import { fileTime, stateLamp } from "./words.js";

@@ -121,10 +121,11 @@ class Outputs:
         for kind, worker in self.workers.items():
             if isinstance(worker.sink, Screen) or (self._has_begun and kind.startswith("own_")):
                 worker.offer(sample)
+            # A reader of the stream keeps the size that it finds, which is then the recording's.
+            elif self._has_begun and (kind == "record" or (kind == "stream" and sample.fused)):
+                worker.offer(light)
             elif self._has_begun and kind in ("publish", "pipe", "stream"):
                 worker.offer(streamed := streamed or self._at_stream_size(light, sample))
-            elif self._has_begun and kind == "record":
-                worker.offer(light)
 
     def finish(self, *, finished: bool) -> None:
         for worker in self.workers.values():

@@ -32,6 +32,8 @@ HOT = LEFT + 41, TOP + 21
 @pytest.fixture(autouse=True)
 def _in_a_folder_with_a_photo(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # This scene has nothing to align by, and searching it would take most of each test's time.
+    monkeypatch.setattr("streamfuse.pipeline.alignment.measuring._SMALLEST_SIDE", len(CELSIUS) + 1)
     exif = Image.Exif()
     exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (10.0, 30.0, 0.0), 3: "E", 4: (20.0, 15.0, 0.0)}
     content = flir_jpeg(flir_counts(CELSIUS), (1, exif.tobytes()), photo=PHOTO, overlay=(2, 6, -4))

@@ -26,8 +26,9 @@ class Cost(NamedTuple):
 
 
 def as_users_run(command: Sequence[object]) -> list[str]:
-    """The command, with the allocator as users have it."""
-    return ["env", *(f"-u{name}" for name in ALLOCATOR), *map(str, command)]
+    """The command, with the usual allocator, and with bytecode kept as an install has it."""
+    unset = (f"-u{name}" for name in (*ALLOCATOR, "PYTHONDONTWRITEBYTECODE"))
+    return ["env", *unset, *map(str, command)]
 
 
 def cost_of(command: Sequence[object], folder: Path | None = None) -> Cost:

@@ -23,7 +23,7 @@ def write_drone_clips(folder: Path, *options: str) -> list[Path]:
 
 
 def fuse(run: Run) -> Rows:
-    """A 1080p recording against FFmpeg's blend, with starting and alignment included."""
+    """A 1080p recording against FFmpeg's blend, with starting included."""
     yield f"{run.seconds} s of 1080p", "CPU s", "× blend", "Elapsed s"
     ir, vis = clips = [run.folder / f"long-{side}.mp4" for side in ("ir", "vis")]
     for short, long in zip(write_drone_clips(run.folder), clips, strict=True):
@@ -31,11 +31,20 @@ def fuse(run: Run) -> Rows:
     output = run.folder / "fused.mp4"
     blend = cost_of([*FFMPEG, "-i", vis, "-i", ir, "-filter_complex", BLEND, *X264, output])
     yield "FFmpeg's `blend`", blend.cpu, 1, blend.elapsed
-    for preset in ("standard", "fast"):
-        command = [*STREAMFUSE, "fuse", *clips, "-o", output, "--overwrite", "--device=cpu"]
-        cost_of([*command, "--preset", preset, "--end=0.3"])  # This fills the kernel cache.
-        cost = cost_of([*command, "--preset", preset])
-        yield f"`{preset}`", cost.cpu, cost.cpu / blend.cpu, cost.elapsed
+    rig = run.folder / "rig.yaml"
+    cost_of([*STREAMFUSE, "align", *clips, "-o", rig])
+    cases = {
+        "`standard`": [],
+        "`fast`": ["--preset=fast"],
+        "`standard`, with a rig": ["--rig", rig],
+        "`fast`, with a rig": ["--preset=fast", "--rig", rig],
+        "`standard`, with a rig and `halvings: 2`": ["--rig", rig, "--set=halvings=2"],
+    }
+    command = [*STREAMFUSE, "fuse", *clips, "-o", output, "--overwrite", "--device=cpu"]
+    for label, options in cases.items():
+        cost_of([*command, "--rig", rig, *options, "--end=0.2"])  # This fills the kernel cache.
+        cost = cost_of([*command, *options])
+        yield label, cost.cpu, cost.cpu / blend.cpu, cost.elapsed
 
 
 def memory(run: Run) -> Rows:

@@ -7,12 +7,13 @@ python scripts/check_watching.py [CHECK ...]
 
 import argparse
 import logging
+import math
 import runpy
 import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import cycle
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -23,7 +24,7 @@ from streamfuse.frame import Frame
 from streamfuse.watch.detector import detect
 from streamfuse.watch.lookout import Lookout
 from streamfuse.watch.model import load_model
-from streamfuse.watch.target import Scene
+from streamfuse.watch.scene import Scene
 
 sys.path.append(str(Path(__file__).parents[1]))
 from testbed.bounds import Figure, report
@@ -78,15 +79,22 @@ def _is_near(box: tuple[int, ...], x: float, y: float) -> bool:
     return left - 15 <= x <= left + width + 15 and top <= y <= top + height
 
 
-def empty(seconds: float = 3600) -> Iterator[Figure]:
-    scenes, count = cycle(backgrounds(EMPTY_WIDTH)), 0
-    length = NUISANCE_SECONDS + 6
-    for seed, nuisance in zip(range(round(seconds / length)), cycle(NUISANCES)):
-        reports = reports_of(disturbed(next(scenes), nuisance, seed, EMPTY_FPS))
-        if found := [event for _, event in reports if event.phase == "start"]:
-            print(f"{nuisance.__name__}, seed {seed}: {[(e.start, e.box) for e in found]}")
-            count += len(found)
-    label = f"Events in {seconds:g} s of empty scenes, {EMPTY_WIDTH} px wide, {EMPTY_FPS} a second"
+def empty() -> Iterator[Figure]:
+    """Each scene is one run, through every nuisance in a random order."""
+    rng, length, count = np.random.default_rng(0), NUISANCE_SECONDS + 6, 0
+    runs = math.ceil(3600 / (length * len(NUISANCES)))
+    for run, scene in enumerate(backgrounds(EMPTY_WIDTH)[::3][:runs]):
+        order = [NUISANCES[index] for index in rng.permutation(len(NUISANCES))]
+        footage = chain.from_iterable(
+            disturbed(scene, nuisance, 100 * run + turn, EMPTY_FPS, start=turn * length)
+            for turn, nuisance in enumerate(order)
+        )
+        for _, event in reports_of(footage):
+            if event.phase == "start":
+                print(f"Scene {run}, {order[int(event.start // length)].__name__}: {event}")
+                count += 1
+    minutes = runs * len(NUISANCES) * length / 60
+    label = f"Events in {minutes:.0f} empty minutes, {EMPTY_WIDTH} px wide at {EMPTY_FPS} a second"
     yield Figure(label, count, 0, at_least=False)
 
 
@@ -113,7 +121,7 @@ def cost() -> Iterator[Figure]:
         lookout, ours, theirs = Lookout(WatchSettings(), name), [], []
         for number, pair in enumerate(clip_frames(name, 300)):
             ir, vis = (cv2.resize(each, (640, 512)) for each in pair)
-            scene = Scene(number / 30, (640, 512), ir, picture=Frame.from_array(vis))
+            scene = Scene(number / 30, (640, 512), ir, fused=Frame.from_array(vis))
             ours.append(_cpu_seconds(lookout, scene))
             if number % 5 == 0:
                 theirs.append(_cpu_seconds(mertens.process, [ir, vis]))

@@ -8,7 +8,7 @@ import numpy as np
 from streamfuse.config.watch import WatchSettings
 from streamfuse.watch.event import Event
 from streamfuse.watch.lookout import Lookout
-from streamfuse.watch.target import Scene
+from streamfuse.watch.scene import Scene
 
 Footage = Iterator[tuple[float, np.ndarray]]
 Nuisance = Callable[[np.ndarray, float, np.random.Generator], np.ndarray | None]
@@ -105,6 +105,32 @@ def shadow(picture, seconds, rng):
     return picture - 25 * _swell(seconds) * _cloud(picture.shape, seconds / 12, rng.random(), 0.15)
 
 
+def plume(picture, seconds, rng):
+    """Warm smoke that billows as it drifts."""
+    billows = cv2.resize(
+        rng.random((12, 30), np.float32), None, fx=8, fy=8, interpolation=cv2.INTER_CUBIC
+    )
+    start = round(10 * seconds)
+    billows = cv2.resize(billows[:, start : start + 110], picture.shape[::-1])
+    density = _swell(seconds) * billows * _cloud(picture.shape, *rng.uniform(0.3, 0.7, 2), 0.25)
+    return picture + 0.6 * density * (float(picture.mean()) + 40 - picture)
+
+
+def sharp_shadow(picture, seconds, rng):
+    """It slides in, rests for long enough to be learnt, and slides out."""
+    height, width = picture.shape
+    shade = np.zeros_like(picture)
+    centre = round(width * (min(1.5 * _swell(seconds), 0.8) - 0.25)), round(rng.random() * height)
+    cv2.ellipse(shade, centre, (width // 6, height // 6), 20, 0, 360, 1, -1)
+    return picture * (1 - 0.25 * cv2.GaussianBlur(shade, (0, 0), 1.5))
+
+
+def headlights(picture, seconds, rng):
+    """A thermal camera sees no beam. A near-infrared one sees it light up what is there."""
+    beam = _swell(seconds) * _cloud(picture.shape, 0.5 + 0.4 * np.sin(seconds), rng.random(), 0.15)
+    return picture * (1 + 0.5 * beam)
+
+
 def _moved(picture: np.ndarray, x: float, y: float) -> np.ndarray:
     motion = np.array([[1, 0, x], [0, 1, y]])
     return cv2.warpAffine(picture, motion, picture.shape[::-1], borderMode=cv2.BORDER_REFLECT)
@@ -127,7 +153,10 @@ NUISANCES: list[Nuisance] = [
     noise,
     warming,
     smoke,
+    plume,
     shadow,
+    sharp_shadow,
+    headlights,
     wind,
     pan,
 ]

@@ -8,6 +8,7 @@ import numpy as np
 from streamfuse.watch.view import noise_level
 
 _LEARNING_SECONDS = 2.0
+_FORMER_SECONDS = 60.0
 _SPREAD_SECONDS = 8.0
 LEAST_CONTRAST = 9.0
 """Grey levels by which a target differs from its background, however clean the picture is."""
@@ -24,6 +25,10 @@ class Background:
     def __init__(self, plane: np.ndarray) -> None:
         self.mean = plane.copy()
         self.noise = noise_level(plane)
+        self._former = plane.copy()
+        """Learnt far more slowly, so that the ground is known again when a shadow leaves it."""
+        self._is_shaded = np.zeros(plane.shape, bool)
+        self._age = 0.0
         self._variance = np.zeros_like(plane)
         self._step = max(1, round(math.sqrt(plane.size / _SAMPLES)))
 
@@ -32,13 +37,15 @@ class Background:
     ) -> None:
         """Take on the camera's new brightness, contrast and tone curve, judged by the scenery."""
         some = np.s_[:: self._step, :: self._step]
-        is_free = ~(is_target[some] | has_changed[some])
+        is_free = ~(is_target[some] | has_changed[some] | self._is_shaded[some])
         old, new = self.mean[some][is_free], plane[some][is_free]
         if old.size < 50:
             return
         change = _tone_change(old, new)
         shift = cv2.LUT(cv2.convertScaleAbs(self.mean), change)
         self.mean += shift
+        own_change = _tone_change(self._former[some][is_free], new)
+        self._former += cv2.LUT(cv2.convertScaleAbs(self._former), own_change)
         # The curve is least sure where it moved most, and says nothing of what was clipped.
         jump = float(np.percentile(abs(change[old[::8].astype(np.uint8)]), 95))
         if jump > 2:
@@ -52,14 +59,23 @@ class Background:
         A pixel is compared with its neighbours too, so that edges may tremble.
         """
         lowest, highest = cv2.erode(self.mean, _NEIGHBOURS), cv2.dilate(self.mean, _NEIGHBOURS)
+        if self._age >= _LEARNING_SECONDS:
+            highest = cv2.max(highest, self._former)
         excess = plane - cv2.min(cv2.max(plane, lowest), highest)
         self.noise = noise_level(plane - self.mean)
         least = max(LEAST_CONTRAST, _SIGMAS * self.noise)
+        self._is_shaded = self._former - plane > least
+        if np.count_nonzero(self._is_shaded) > plane.size / 3:  # That is no shadow.
+            self._is_shaded[:] = False
         return excess, np.maximum(_SIGMAS * cv2.sqrt(self._variance), np.float32(least))
 
     def learn(self, plane: np.ndarray, is_target: np.ndarray, dt: float) -> None:
         is_free = (~is_target).view(np.uint8)
         cv2.accumulateWeighted(plane, self.mean, -math.expm1(-dt / _LEARNING_SECONDS), is_free)
+        self._age += dt
+        # The first pictures may hold somebody who then walks on.
+        share = 1 if self._age < _LEARNING_SECONDS else dt / _FORMER_SECONDS
+        cv2.accumulateWeighted(plane, self._former, share, is_free)
 
     def learn_flicker(self, excess: np.ndarray, where: np.ndarray, dt: float) -> None:
         """Leaves and water raise their own threshold, but one passing outlier hardly does."""

@@ -1,6 +1,5 @@
 """Arithmetic on boxes. Each is left, top, right and bottom along an array's last axis."""
 
-import cv2
 import numpy as np
 
 NO_BOXES = np.zeros((0, 4))
@@ -42,10 +41,7 @@ def clipped(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return boxes.clip(0, [*size, *size])
 
 
-def carried(boxes: np.ndarray, homography: np.ndarray) -> np.ndarray:
-    """The boxes around these in another view. The homography maps pixel centres."""
-    if not len(boxes):
-        return NO_BOXES
-    corners = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]].astype(float) - 0.5
-    corners = cv2.perspectiveTransform(corners, homography) + 0.5
-    return np.hstack([corners.min(1), corners.max(1)])
+def in_pixels(box: np.ndarray) -> tuple[int, int, int, int]:
+    """As x, y, width and height."""
+    left, top, right, bottom = (round(float(value)) for value in box)
+    return left, top, max(right - left, 1), max(bottom - top, 1)

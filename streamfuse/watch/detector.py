@@ -7,7 +7,7 @@ import numpy as np
 
 from streamfuse.watch.boxes import centres, clipped, overlap, share_inside, sizes
 from streamfuse.watch.model import Yolox
-from streamfuse.watch.target import Scene
+from streamfuse.watch.scene import Scene
 
 NO_DETECTIONS = np.zeros((0, 6))
 _LEAST_SPAN = 40
@@ -69,10 +69,7 @@ def _views(scene: Scene) -> dict[str, np.ndarray]:
         cold, hot = np.percentile(scene.thermal[::4, ::4], [0.5, 99.9])
         shares = (np.arange(256) - cold) / max(hot - cold, _LEAST_SPAN)
         black_hot = cv2.LUT(scene.thermal, (255 * (1 - shares.clip(0, 1))).astype(np.uint8))
-        ground = float(np.median(black_hot[::8, ::8]))
-        views["thermal"] = cv2.warpPerspective(
-            black_hot, scene.mapping, scene.size, borderValue=ground
-        )
+        views["thermal"] = scene.laid_over(black_hot)
     if len(views) == 2:
         thermal = cv2.cvtColor(views["thermal"], cv2.COLOR_GRAY2RGB)
         views["blend"] = cv2.addWeighted(

@@ -1,14 +1,20 @@
 """A file of JSON lines, one for each event."""
 
 import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.watch.event import Event, Listener
 
 
+def as_lines(events: Iterable[Mapping[str, Any]]) -> bytes:
+    return "".join(f"{json.dumps(event)}\n" for event in events).encode()
+
+
 class EventFile(Listener):
-    """Appends each event when it ends, in one write, so that several cameras can share a file."""
+    """A live run's. It appends each event as it ends, in one write, so cameras can share it."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -21,10 +27,8 @@ class EventFile(Listener):
     def tell(self, event: Event) -> None:
         if event.phase != "end":
             return
-        fields = event.to_json()
-        del fields["phase"]
         try:
             with self._path.open("ab") as file:
-                file.write(f"{json.dumps(fields)}\n".encode())
+                file.write(as_lines([event.to_json()]))
         except OSError as error:
             raise StreamfuseError(f"Cannot write {self._path}: {error.strerror}.") from None

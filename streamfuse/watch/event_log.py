@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from streamfuse.watch.event import Event, Phase
 from streamfuse.watch.marks import snapshot
-from streamfuse.watch.target import Scene, Target
+from streamfuse.watch.scene import Scene
+from streamfuse.watch.target import Target
 from streamfuse.watch.tracker import MEMORY_SECONDS
 
 _UPDATE_SECONDS = 3.0
@@ -57,6 +58,7 @@ class EventLog:
 
     def end_all(self) -> list[Event]:
         stays, self._stays = self._stays.values(), {}
+        self._known = set()
         return [event for stay in stays for event in self._end(stay)]
 
     def _follow(self, stay: _Stay, zone: str, scene: Scene) -> list[Event]:
@@ -98,9 +100,10 @@ class EventLog:
         if stay.best:
             (scene, target), stay.best = stay.best, None
             best = round(scene.time, 3)
-            event = replace(event, box=target.box, best=best, end=max(event.end, best))
-            if scene.picture:
-                event = replace(event, snapshot=snapshot(scene.picture, target, scene.origin))
+            box, end = scene.in_output(target.box), max(event.end, best)
+            picture = scene.picture()
+            jpeg = snapshot(picture, target) if picture else event.snapshot
+            event = replace(event, box=box, best=best, end=end, snapshot=jpeg)
         stay.event = replace(event, phase=phase)
         return stay.event
 
@@ -110,10 +113,9 @@ def _merit(target: Target, scene: Scene) -> float:
     if target.celsius is not None:
         return target.celsius + 273
     x, y, width, height = target.box
-    x, y = x - scene.origin[0], y - scene.origin[1]
     is_cut = min(x, y, scene.size[0] - x - width, scene.size[1] - y - height) < 3
     is_stale = scene.time - target.seen > 0.15
-    doubts = int(is_cut) + int(is_stale) + 3 * (scene.picture is None)
+    doubts = int(is_cut) + int(is_stale) + int(scene.fused is None)
     return height * (1 + 4 * (target.score or 0)) * 0.3**doubts
 
 

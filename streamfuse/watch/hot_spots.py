@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from streamfuse.watch.boxes import carried, clipped
-from streamfuse.watch.target import Scene, Target, output_box
+from streamfuse.watch.boxes import clipped, in_pixels
+from streamfuse.watch.scene import Scene
+from streamfuse.watch.target import Target
 from streamfuse.watch.zones import Zones
 
 _HYSTERESIS = 2.0
@@ -41,16 +42,18 @@ class HotSpots:
             limit = limits.get(zone.name, np.inf) - (_HYSTERESIS if before else 0)
             if peak <= limit:
                 continue
-            is_hot = (celsius > limit) & zones.thermal_mask(zone, scene, celsius.shape)
+            is_hot = celsius > limit
+            places = scene.from_thermal(np.argwhere(is_hot)[:, ::-1])
+            is_hot[is_hot.copy()] = zones.covers(zone, (places + 0.5) / scene.size)
             if not is_hot.any():
                 continue
             _, hottest, _, point = cv2.minMaxLoc(celsius, is_hot.view(np.uint8))
             x, y, width, height = cv2.floodFill(is_hot.view(np.uint8), None, point, 2, flags=8)[3]
-            patch = carried(np.array([[x - 1, y - 1, x + width, y + height]]), scene.mapping)
+            patch = scene.boxes_from_thermal(np.array([[x - 1, y - 1, x + width, y + height]]))
             self._last[zone.name] = Target(
                 before.id if before else next(self._ids),
                 "hot",
-                output_box(clipped(patch[0], scene.size), scene.origin),
+                in_pixels(clipped(patch[0], scene.size)),
                 (zone.name,),
                 before.since if before else scene.time,
                 scene.time,

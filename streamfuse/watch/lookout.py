@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,15 @@ from streamfuse.watch.event import Event, Listener
 from streamfuse.watch.event_file import EventFile
 from streamfuse.watch.event_log import EventLog
 from streamfuse.watch.model import load_model
+from streamfuse.watch.scene import Scene
 from streamfuse.watch.store import EventStore
-from streamfuse.watch.target import Scene, Target
+from streamfuse.watch.target import Target
 from streamfuse.watch.watcher import Watcher
 from streamfuse.watch.zones import Zones
 
 logger = logging.getLogger("streamfuse")
 
-_DISK_PATIENCE, _NETWORK_PATIENCE = 10.0, 3.0
+_DISK_PATIENCE, _NETWORK_PATIENCE = 10.0, 1.0
 """Seconds for which the end of a run waits for its last events."""
 
 _MOVING = (
@@ -32,7 +34,7 @@ _NO_DEGREES = "watch.hot needs temperatures, and the thermal source gives none."
 
 
 class Lookout:
-    """For files: each call waits for the detector and for the listeners."""
+    """For files: each call waits for the detector and for `on_event`."""
 
     _waits = True
 
@@ -50,14 +52,12 @@ class Lookout:
         self.events: Sequence[Event] = ()
         """What was reported for the last scene."""
         self._on_event = on_event
-        model = load_model(settings.model, threads or 0) if settings.uses_detector else None
-        self._watcher = Watcher(settings, model, waits=self._waits)
+        self._model = load_model(settings.model, threads or 0) if settings.uses_detector else None
+        self._watcher = Watcher(settings, self._model, waits=self._waits)
         self._log = EventLog(self.camera, settings.min_duration)
         self._listeners: list[Listener] = []
         self._hindrances: list[str] = []
         self._told: set[str] = set()
-        if settings.events:
-            self._listeners.append(EventFile(Path(settings.events).expanduser()))
 
     @property
     def needs_degrees(self) -> bool:
@@ -69,9 +69,10 @@ class Lookout:
         return [*self._hindrances, *filter(None, (each.problem for each in self._listeners))]
 
     def __call__(self, scene: Scene) -> Sequence[Target]:
-        self.targets = self._watcher(scene)
+        targets = self._watcher(scene)
+        self.targets = [replace(each, box=scene.in_output(each.box)) for each in targets]
         self._note_hindrances(scene)
-        self._tell(self._log.update(scene, self.targets))
+        self._tell(self._log.update(scene, targets) if scene.time >= 0 else ())
         return self.targets
 
     def set_zones(self, zones: Sequence[Any], exclude: Sequence[Any] = ()) -> None:
@@ -85,6 +86,12 @@ class Lookout:
     def end_events(self) -> None:
         self.targets = ()
         self._tell(self._log.end_all())
+
+    def start_afresh(self) -> None:
+        """The next scene has nothing to do with the last."""
+        self.end_events()
+        self._watcher.close()
+        self._watcher = Watcher(self.settings, self._model, waits=self._waits)
 
     def close(self) -> None:
         with ExitStack() as stack:
@@ -136,9 +143,10 @@ class LiveLookout(Lookout):
 
         super().__init__(settings, camera, threads=threads)
         self.store = EventStore(store)
+        local: list[Listener] = [_Keeper(self.store, oldest_footage)]
+        local += [EventFile(Path(settings.events).expanduser())] if settings.events else []
         webhook = settings.webhook and Webhook(settings.webhook)
         self._mqtt = settings.mqtt and Mqtt(settings.mqtt, self.camera, self._watcher.zones.names)
-        local = [*self._listeners, _Keeper(self.store, oldest_footage)]
         local += [_Callback(on_event)] if on_event else []
         self._listeners = [Delivery(each, _DISK_PATIENCE) for each in local]
         self._listeners += [Delivery(webhook, _NETWORK_PATIENCE)] if webhook else []
@@ -147,14 +155,10 @@ class LiveLookout(Lookout):
     def __call__(self, scene: Scene) -> Sequence[Target]:
         targets = super().__call__(scene)
         if self._mqtt:
-            self._mqtt.set_available(scene.thermal is not None or self.settings.uses_detector)
+            self._mqtt.set_available(
+                self._watcher.has_thermal or bool(self._model and scene.visible)
+            )
         return targets
-
-    def lose_picture(self) -> None:
-        """Neither camera shows anything."""
-        self.end_events()
-        if self._mqtt:
-            self._mqtt.set_available(False)
 
     def set_zones(self, zones: Sequence[Any], exclude: Sequence[Any] = ()) -> None:
         super().set_zones(zones, exclude)

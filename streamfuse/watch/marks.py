@@ -40,12 +40,9 @@ def marked(frame: Frame, targets: Sequence[Target]) -> Frame:
     return replace(frame, luma=luma, chroma=(cb, cr))
 
 
-def snapshot(frame: Frame, target: Target, origin: tuple[int, int]) -> bytes:
+def snapshot(frame: Frame, target: Target) -> bytes:
     """A JPEG of the fused picture with one target outlined."""
-    x, y, width, height = target.box
-    rgb = marked(
-        frame, [replace(target, box=(x - origin[0], y - origin[1], width, height))]
-    ).to_rgb()
+    rgb = marked(frame, [target]).to_rgb()
     if (scale := 1280 / max(rgb.shape)) < 1:
         rgb = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)

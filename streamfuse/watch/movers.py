@@ -135,7 +135,7 @@ class MoverFinder:
 def _shrunk(picture: np.ndarray) -> tuple[np.ndarray, int]:
     """Halving hides noise, and leaves enough of a distant walker."""
     scale = 1
-    while max(picture.shape) > (400 if scale == 1 else 1000) and min(picture.shape) >= 32:
+    while max(picture.shape) > (400 if scale == 1 else 700) and min(picture.shape) >= 32:
         rows, columns = picture.shape[0] // 2, picture.shape[1] // 2
         even = picture[: 2 * rows, : 2 * columns]
         picture, scale = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), 2 * scale

@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -47,11 +48,12 @@ class Mqtt(Listener):
         self._name, self._camera, self._discovery = address.name, camera, settings.discovery
         self._topic = f"{settings.topic}/{topic_word(camera)}"
         self._device = topic_word(self._topic)
+        self._context = copy_context()  # It names the camera in the log.
         self._lock = threading.RLock()
         self._open: dict[str, set[str]] = {zone: set() for zone in zones}
         self._snapshot: bytes | None = None
         self._last_event: MQTTMessageInfo | None = None
-        self._has_picture = True
+        self._has_picture = False
         self._is_closing = False
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         if parts.username:
@@ -103,7 +105,7 @@ class Mqtt(Listener):
             last = self._send_availability()
         for message in filter(None, [last and self._last_event, last]):
             with suppress(RuntimeError, ValueError):  # The connection has just been lost.
-                message.wait_for_publish(2)
+                message.wait_for_publish(0.5)
         self._client.disconnect()
 
     def _on_connect(
@@ -143,7 +145,7 @@ class Mqtt(Listener):
     def _report(self, problem: str) -> None:
         if self.problem is None and not self._is_closing:
             self.problem = problem
-            logger.warning(problem)
+            self._context.run(logger.warning, problem)
 
     def _send_all(self) -> None:
         with self._lock:

@@ -10,7 +10,7 @@ from streamfuse.config.watch import Kind
 from streamfuse.watch.boxes import NO_BOXES, share_inside
 from streamfuse.watch.detector import detect
 from streamfuse.watch.model import Yolox
-from streamfuse.watch.target import Scene
+from streamfuse.watch.scene import Scene
 from streamfuse.watch.tracker import Track, Tracker
 
 _KINDS: tuple[Kind, Kind] = "person", "vehicle"

@@ -42,6 +42,8 @@ class EventStore:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
+        self.changes = 0
+        """Goes up with each event that is saved, so that a page knows when to ask again."""
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
 
@@ -57,6 +59,7 @@ class EventStore:
                     "(SELECT id FROM events ORDER BY end_utc DESC LIMIT -1 OFFSET ?)",
                     [_KEPT_IN_MEMORY],
                 )
+        self.changes += 1
 
     def between(self, since: float = 0, until: float = 1e18, limit: int = 200) -> list[Event]:
         """The events that touch a span of Unix time, latest start first, without snapshots."""

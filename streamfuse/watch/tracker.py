@@ -122,7 +122,9 @@ class Tracker:
         costs = distances + 0.3 * ratios - overlaps
         for row, track in enumerate(self.tracks):
             unseen = min(time - track.moved, _LONGEST_FREEZE)
-            is_within_reach = (distances[row] < 0.5 + _TOP_SPEED * unseen) & (ratios[row] < 0.7)
+            # One that is lost comes back near where it was heading. Further off is a newcomer.
+            reach = 0.5 + (0.5 * (time - track.seen) if track.misses else _TOP_SPEED * unseen)
+            is_within_reach = (distances[row] < reach) & (ratios[row] < 0.7)
             is_possible = (is_within_reach | (overlaps[row] > 0.05)) & (
                 np.array(kinds, str) == track.kind
             )

@@ -5,12 +5,13 @@ from itertools import count
 import numpy as np
 
 from streamfuse.config.watch import WatchSettings
-from streamfuse.watch.boxes import NO_BOXES, areas, carried, clipped, overlap, share_inside, sizes
+from streamfuse.watch.boxes import NO_BOXES, areas, clipped, in_pixels, overlap, share_inside, sizes
 from streamfuse.watch.hot_spots import HotSpots
 from streamfuse.watch.model import Yolox
 from streamfuse.watch.movers import MoverFinder, View
 from streamfuse.watch.naming import Naming
-from streamfuse.watch.target import Scene, Target, output_box
+from streamfuse.watch.scene import Scene
+from streamfuse.watch.target import Target
 from streamfuse.watch.tracker import Track, Tracker
 from streamfuse.watch.zones import Zones
 
@@ -18,10 +19,15 @@ _SURE_SECONDS = 0.2
 """How long a warm thing lasts before it is a target."""
 _LOOK_SECONDS = 0.045
 """The least time between two looks. The tracker carries boxes through the frames between."""
+_OUTAGE_SECONDS = 2.0
+"""For so long, targets outlast a thermal picture that is missing."""
 
 
 class Watcher:
-    """Call it with each scene in order. With `waits` false, the detector never holds a call up."""
+    """Call it with each scene in order. Its boxes are in the fused picture's pixels.
+
+    With `waits` false, the detector never holds a call up.
+    """
 
     def __init__(
         self, settings: WatchSettings, model: Yolox | None = None, *, waits: bool = True
@@ -45,9 +51,13 @@ class Watcher:
     def needs_degrees(self) -> bool:
         return bool(self._hot_spots.limits(self.zones))
 
+    @property
+    def has_thermal(self) -> bool:
+        return self._thermal is not None
+
     def __call__(self, scene: Scene) -> list[Target]:
-        is_due = scene.thermal is not self._thermal and scene.time - self._looked >= _LOOK_SECONDS
-        if is_due or scene.thermal is None:
+        pause = _LOOK_SECONDS if scene.thermal is not None else _OUTAGE_SECONDS
+        if scene.thermal is not self._thermal and scene.time - self._looked >= pause:
             self._thermal, self._looked = scene.thermal, scene.time
             self._follow_warm(scene)
             self._hot = self._hot_spots(scene, self.zones)
@@ -71,7 +81,7 @@ class Watcher:
             warm = self._worth_following(movers.warm, scene)
             self._moved = np.vstack([warm, self._worth_following(movers.cool, scene)])
             self._warm.update(warm, scene.time)
-            distinct = carried(movers.distinct, scene.mapping)
+            distinct = scene.boxes_from_thermal(movers.distinct)
             self._distinct = {
                 track
                 for track in self._warm.tracks
@@ -84,7 +94,7 @@ class Watcher:
             self._warm.tracks = [track for track in tracks if track.seen - track.since > 0.5]
 
     def _worth_following(self, boxes: np.ndarray, scene: Scene) -> np.ndarray:
-        boxes = clipped(carried(boxes, scene.mapping), scene.size)
+        boxes = clipped(scene.boxes_from_thermal(boxes), scene.size)
         return np.array([box for box in boxes if self._counts(box, scene)] or NO_BOXES)
 
     def _counts(self, box: np.ndarray, scene: Scene) -> bool:
@@ -120,7 +130,7 @@ class Watcher:
         return Target(
             track.id,
             track.kind,
-            output_box(box, scene.origin),
+            in_pixels(box),
             self.zones.holding(box, track.kind, scene.size),
             track.since,
             track.seen,

@@ -7,7 +7,8 @@ import numpy as np
 
 from streamfuse.config.watch import WHOLE_PICTURE, Corners, Kind, ZoneSettings
 from streamfuse.watch.boxes import centres
-from streamfuse.watch.target import Scene
+
+_MASK_SIDE = 1024
 
 
 class Zones:
@@ -27,13 +28,13 @@ class Zones:
     def excludes(self, box: np.ndarray, size: tuple[int, int]) -> bool:
         return any(_holds(polygon, centres(box) / size) for polygon in self.exclude)
 
-    def thermal_mask(self, zone: ZoneSettings, scene: Scene, shape: tuple[int, ...]) -> np.ndarray:
-        """True at the thermal pixels that show the zone, less what is excluded."""
-        mask, to_thermal = np.zeros(shape, np.uint8), np.linalg.inv(scene.mapping)
+    def covers(self, zone: ZoneSettings, points: np.ndarray) -> np.ndarray:
+        """Which of N×2 points, as fractions of the picture, are in the zone and not excluded."""
+        mask = np.zeros((_MASK_SIDE, _MASK_SIDE), np.uint8)
         for polygon, value in [(zone.polygon, 1), *((each, 0) for each in self.exclude)]:
-            corners = cv2.perspectiveTransform(np.array([polygon]) * scene.size - 0.5, to_thermal)
-            cv2.fillPoly(mask, [corners.clip(-1e5, 1e5).round().astype(np.int32)], value)
-        return mask.view(bool)
+            cv2.fillPoly(mask, [(np.array(polygon) * _MASK_SIDE).astype(np.int32)], value)
+        columns, rows = (points * _MASK_SIDE).clip(0, _MASK_SIDE - 1).astype(int).T
+        return mask[rows, columns].view(bool) & (abs(points - 0.5) <= 0.5).all(1)
 
 
 def _holds(polygon: Corners, point: np.ndarray) -> bool:

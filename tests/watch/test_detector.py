@@ -14,7 +14,7 @@ from streamfuse.watch.boxes import overlap, share_inside
 from streamfuse.watch.detector import detect, tiles
 from streamfuse.watch.lookout import Lookout
 from streamfuse.watch.model import Yolox, load_model, model_file
-from streamfuse.watch.target import Scene
+from streamfuse.watch.scene import Scene
 from streamfuse.watch.watcher import Watcher
 from testbed.cameras import wait_for
 from testbed.datasets import clip_frames
@@ -64,7 +64,7 @@ def test_a_walker_is_named_and_the_warm_event_goes_on(nano, smoke):
 
 def test_thermal_is_seen_through_its_mapping(nano, smoke):
     small = cv2.resize(smoke[-1].thermal, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    scene = replace(smoke[-1], thermal=small, mapping=np.diag([2.0, 2, 1]), visible=None)
+    scene = replace(smoke[-1], thermal=small, visible=None)
     assert overlap(detect(load_model(nano, 1), scene, 0.5)[:, :4], WALKER).max() > 0.6
 
 

@@ -17,8 +17,8 @@ from streamfuse.config.watch import WatchSettings
 from streamfuse.frame import Frame
 from streamfuse.watch.lookout import LiveLookout
 from streamfuse.watch.mqtt import topic_word
+from streamfuse.watch.scene import Scene
 from streamfuse.watch.store import EventStore
-from streamfuse.watch.target import Scene
 from testbed.broker import MOSQUITTO, Broker, Subscriber
 from testbed.cameras import free_port, wait_for
 from testbed.watch_scenes import walk, yard
@@ -36,7 +36,7 @@ def lookout_with(camera="gate", store=None, oldest_footage=lambda: None, **setti
 
 def show_walker(lookout):
     for time, ir in walk(yard(), 20, 120, 40, fps=8, seconds=2):
-        lookout(Scene(time, (200, 160), ir, picture=Frame.from_array(ir), utc=1000 + time))
+        lookout(Scene(time, (200, 160), ir, fused=Frame.from_array(ir), utc=1000 + time))
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_home_assistant_finds_a_sensor_that_follows_the_events(tmp_path):
     name = 'a/b #+"ü'
     with Broker(tmp_path) as broker, Subscriber(broker) as heard:
         with lookout_with(name, mqtt={"url": broker.url}, zones=[{"name": name}]) as lookout:
-            wait_for(lambda: any(m.payload == b"online" for m in heard.messages))
+            wait_for(lambda: any(m.payload == b"offline" for m in heard.messages))
             found = {m.topic: m.payload for m in heard.messages if m.topic.endswith("/config")}
             assert all(re.fullmatch(r"homeassistant(/[\w-]+){3}/config", t, re.A) for t in found)
             image, sensor = map(json.loads, found.values())
@@ -97,7 +97,9 @@ def test_home_assistant_finds_a_sensor_that_follows_the_events(tmp_path):
             show_walker(lookout)
             wait_for(lambda: b"ON" in heard.on(sensor["state_topic"]))
             assert heard.on(image["image_topic"])[0].startswith(JPEG)
-        wait_for(lambda: heard.on(sensor["availability_topic"]) == [b"online", b"offline"])
+        wait_for(
+            lambda: heard.on(sensor["availability_topic"]) == [b"offline", b"online", b"offline"]
+        )
     assert heard.on(sensor["state_topic"]) == [b"OFF", b"ON", b"OFF"]
     events = map(json.loads, heard.on(f"streamfuse/{topic_word(name)}/events"))
     assert [(e["phase"], e["zone"]) for e in events] == [("start", name), ("end", name)]

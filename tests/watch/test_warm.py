@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streamfuse.align.rig import Rig
 from streamfuse.config.watch import WatchSettings
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
 from streamfuse.watch.lookout import Lookout
 from streamfuse.watch.marks import marked
-from streamfuse.watch.target import Scene, Target
+from streamfuse.watch.scene import Scene
+from streamfuse.watch.target import Target
 from testbed.datasets import still_pairs
 from testbed.watch_scenes import NUISANCES, as_sent, disturbed, reports_of, walk, with_walker, yard
 
@@ -114,14 +116,14 @@ def test_zones_change_during_a_run_and_bad_ones_change_nothing():
 
 
 def test_a_box_is_in_the_output_s_pixels():
-    lookout, mapping = (
-        Lookout(WatchSettings(), "gate"),
-        np.array([[3, 0, 50], [0, 3, 0], [0, 0, 1.0]]),
-    )
+    lookout = Lookout(WatchSettings(), "gate")
+    rig = Rig((200, 160), (800, 500), np.array([[3, 0, 70], [0, 3, 0], [0, 0, 1.0]]))
     for time, picture in filmed(stopping, 5):
-        lookout(Scene(time, (700, 480), picture, mapping, origin=(1000, 0)))
+        scene = Scene(time, (700, 480), picture, rig, corner=(20, 0), panel=(700, 0, 350, 240))
+        lookout(scene)
     ((x, y, width, height),) = [target.box for target in lookout.targets]
-    assert (x + width / 2, y, height) == pytest.approx((1290, 240, 120), abs=8)
+    assert (x + width / 2, y, height) == pytest.approx((845, 120, 60), abs=4)
+    assert np.array_equal(scene.laid_over(picture)[:480:3, 50:650:3], picture)
 
 
 def test_a_zone_at_its_temperature_raises_one_event_and_a_dead_pixel_none():

@@ -1,0 +1,73 @@
+"""What watching is given at one moment."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from streamfuse.align.geometry import Size, between_nodes, nodes_of, project, size_of
+from streamfuse.align.rig import Rig
+from streamfuse.config.align import AlignSettings
+from streamfuse.frame import Frame
+from streamfuse.watch.boxes import NO_BOXES
+
+_EDGE_TO_EDGE = AlignSettings(mode="off")
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Its pictures may be kept, and so must not be written to afterwards."""
+
+    time: float
+    """Before 0 a scene only lets watching settle, and raises no event."""
+    size: Size
+    """The fused picture's width and height, whether or not it was made."""
+    thermal: np.ndarray | None = None
+    """uint8, hot is bright, in its own view. It is the same object until it changes."""
+    rig: Rig | None = None
+    """Without one, thermal lies edge to edge on the fused picture."""
+    corner: tuple[int, int] = (0, 0)
+    """Where the fused picture begins in the rig's visible one."""
+    celsius: np.ndarray | None = None
+    visible: Frame | None = None
+    fused: Frame | None = None
+    panel: tuple[int, int, int, int] | None = None
+    """The fused picture's x, y, width and height in the output, unless it is all of that."""
+    utc: float | None = None
+
+    def from_thermal(self, points: np.ndarray) -> np.ndarray:
+        """Where N×2 thermal pixels lie in the fused picture."""
+        rig, points = self._rig(), points.astype(float)
+        points = project(rig.homography, rig.ir_lens.undistort(points) if rig.ir_lens else points)
+        return (rig.vis_lens.distort(points) if rig.vis_lens else points) - self.corner
+
+    def boxes_from_thermal(self, boxes: np.ndarray) -> np.ndarray:
+        if not len(boxes):
+            return NO_BOXES
+        corners = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2) - 0.5
+        corners = self.from_thermal(corners).reshape(-1, 4, 2) + 0.5
+        return np.hstack([corners.min(1), corners.max(1)])
+
+    def laid_over(self, plane: np.ndarray) -> np.ndarray:
+        """A plane of the thermal view in the fused picture's, with its median where it ends."""
+        nodes = nodes_of(self.size)
+        places = self._rig().to_infrared(nodes.reshape(-1, 2) + self.corner).reshape(nodes.shape)
+        places = between_nodes(places, self.size)
+        ground = float(np.median(plane[::8, ::8]))
+        return cv2.remap(plane, places, None, cv2.INTER_LINEAR, borderValue=ground)
+
+    def picture(self) -> Frame | None:
+        """The fused picture, or where none was made the camera's that best shows a target."""
+        if self.fused or self.thermal is None:
+            return self.fused or self.visible
+        return Frame(self.time, self.laid_over(self.thermal))
+
+    def in_output(self, box: tuple[int, int, int, int]) -> tuple[int, int, int, int]:
+        """Of x, y, width and height in the fused picture."""
+        left, top, panel_width, _ = self.panel or (0, 0, *self.size)
+        x, y, width, height = (round(value * panel_width / self.size[0]) for value in box)
+        return left + x, top + y, max(width, 1), max(height, 1)
+
+    def _rig(self) -> Rig:
+        assert self.thermal is not None
+        return self.rig or Rig.from_settings(_EDGE_TO_EDGE, size_of(self.thermal), self.size)

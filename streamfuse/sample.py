@@ -18,6 +18,7 @@ from streamfuse.prepare.placement import Placement
 from streamfuse.prepare.temperature_map import TemperatureMap
 from streamfuse.prepare.thermal import Thermal
 from streamfuse.watch.event import Event
+from streamfuse.watch.target import Target
 
 ViewName = Literal["fused", "thermal", "visible", "side-by-side", "wipe"]
 VIEWS: tuple[ViewName, ...] = get_args(ViewName)
@@ -81,8 +82,9 @@ class Sample:
     fused: Frame | None = None
     """Before colour modes and layouts. None if fusion was skipped or took too long."""
     fused_on_gpu: bool = False
-    targets: tuple[Any, ...] = ()
+    targets: tuple[Target, ...] = ()
     events: tuple[Event, ...] = ()
+    """Those that start, have news or end at this moment."""
     picture: Frame | None = None
     """What is shown: the composed picture, or whatever stands in for it."""
     notices: tuple[str, ...] = ()

@@ -161,6 +161,15 @@ ALIGNMENT = Group(
     Flag("--crop-to-overlap", "align.crop", "",
          "Cut the picture to the part that both cameras see."),
 )
+WATCHING = Group(
+    "Watching",
+    Flag("--events", "watch.events", "FILE.jsonl",
+         "Write a line for each warm thing that moves or appears.", Path),
+    Flag("--mark", "watch.mark", "", "Outline the targets in the picture."),
+    Flag("--detect", "watch.detect", "", "Name people and vehicles, also from a moving camera."),
+    Flag("--model", "watch.model", "MODEL",
+         "The detector: a YOLOX .onnx file, or its name on Hugging Face."),
+)
 SETTINGS = Group(
     "Settings (later wins: preset, file, --set, flags)",
     Flag("--preset", "preset", "NAME", f"The fusion preset: {_PRESETS}."),
@@ -173,5 +182,5 @@ SETTINGS = Group(
 )
 # fmt: on
 
-FUSION = PICTURE, TEMPERATURES, SOURCES, ALIGNMENT, SETTINGS
+FUSION = PICTURE, TEMPERATURES, SOURCES, ALIGNMENT, WATCHING, SETTINGS
 """What `fuse`, `live` and `batch` all take."""

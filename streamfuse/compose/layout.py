@@ -16,14 +16,25 @@ def side_by_side(fused: Frame, thermal: Frame | None, visible: Frame) -> Frame:
 def in_a_row(panels: list[tuple[str, Frame]]) -> Frame:
     """Titled pictures, each at the last one's size as long as the row fits the limit."""
     last, count = panels[-1][1], len(panels)
-    width, height = last.width, last.height
-    if count * width > MAX_SIDE:  # whole steps are quick
-        width, height = scaled_size(last, 1 / math.ceil(count * width / MAX_SIDE))
+    width, height = _panel_size(last, count)
     canvas = Canvas(last, count * width, height, colour=any_colour(*(each for _, each in panels)))
     for place, (title, panel) in enumerate(panels):
         canvas.paste(panel, place * width, 0, width, height)
         canvas.caption(title, place * width, 0, width)
     return canvas.frame()
+
+
+def fused_panel(layout: str, fused: Frame) -> tuple[int, int, int, int]:
+    """The x, y, width and height of the fused picture in a layout."""
+    if layout != "side-by-side":
+        return 0, 0, fused.width, fused.height
+    width, height = _panel_size(fused, 3)
+    return 2 * width, 0, width, height
+
+
+def _panel_size(panel: Frame, count: int) -> tuple[int, int]:
+    steps = math.ceil(count * panel.width / MAX_SIDE)  # whole steps are quick
+    return scaled_size(panel, 1 / steps) if steps > 1 else (panel.width, panel.height)
 
 
 def picture_in_picture(fused: Frame, thermal: Frame | None, visible: Frame) -> Frame:

@@ -116,7 +116,8 @@ def as_layer(
         value = os.fspath(value) if isinstance(value, os.PathLike) else value
         if IS_LOCATION in field.metadata and type(value) in (str, int, float):
             layer[key] = _located(str(value), file) if file else str(value)
-            if key == "source" and names_camera(str(value)) and not os.path.lexists(layer[key]):
+            may_be_name = key == "model" or (key == "source" and names_camera(str(value)))
+            if may_be_name and not os.path.lexists(layer[key]):
                 layer[key] = str(value)
         elif section := section_in(field.annotation):
             if value is None and field.annotation is section:  # all its lines are commented out

@@ -116,6 +116,11 @@ class Config(Section):
         """Its own file and those that it names for reading, which no output may touch."""
         return *self._paths, *map(Path, filter(None, (self.rig, self.thermal.mask_picture)))
 
+    def watching(self) -> Self:
+        """With watching on, as a caller who asks for events means it to be."""
+        watch = (self.watch or WatchSettings()).model_copy(update={"enabled": True})
+        return self.model_copy(update={"watch": watch})
+
     def portable(self) -> Self:
         """A copy that means the same in any folder. The rig's settings are in it already."""
         mask = self.thermal.mask_picture

@@ -39,6 +39,8 @@ class Report:
     """The outputs whose metadata says where they were taken."""
     working_size: tuple[int, int] | None = None
     """The width and height at which the last frame was fused."""
+    events: list[dict[str, Any]] = field(default_factory=list)
+    """What watching found in files, in order, as `--events` writes it."""
     seconds: float = 0.0
     stage_seconds: dict[str, float] = field(default_factory=dict)
     """The time that each stage was busy. Stages overlap, so the sum may exceed `seconds`."""
@@ -83,6 +85,8 @@ class Report:
     def summary(self) -> str:
         frames = "1 frame" if self.frames == 1 else f"{self.frames} frames"
         rate = f" ({self.fps:.1f} frames/s)" if self.frames > 1 else ""
+        if not self.outputs:
+            return f"Watched {frames} in {self.seconds:.1f} s{rate}."
         done = f"Fused {frames} in {self.seconds:.1f} s{rate}: {', '.join(self.outputs)}"
         position = " (it holds a position, which --strip-metadata leaves out)"
         return done + position * bool(self.with_position)

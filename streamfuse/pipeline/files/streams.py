@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -28,6 +29,8 @@ from streamfuse.pipeline.workers import QUEUE_LENGTH, SinkWorker
 from streamfuse.sinks import Sink, open_sink
 from streamfuse.sinks.destination import Destination
 from streamfuse.sinks.images import encode_image
+from streamfuse.watch.event import Event
+from streamfuse.watch.event_file import as_lines
 
 if TYPE_CHECKING:
     from streamfuse.fusion.fuser import RegisteredFuser
@@ -60,6 +63,7 @@ def fuse_streams(
     maps_file: str | os.PathLike[str] | None = None,
     temperatures_file: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
+    on_event: Callable[[Event], object] | None = None,
     fuser_for: "Callable[[Config], RegisteredFuser] | None" = None,
 ) -> Report:
     """Fuse two videos, image series or stills: all that `streamfuse fuse` does.
@@ -67,6 +71,8 @@ def fuse_streams(
     `ir`, `vis` and `output` are names or one's own objects, and default to those in `config`.
     `config` may also be a file's name or a dict.
     There may be several outputs. `progress` gets the frames done and the frames expected.
+    `on_event` turns watching on, and gets each event's start, progress and end. With it or an
+    events file, no output is needed, and nothing is then fused.
     `alignment` is an earlier result of `resolve_alignment`, which is then not run again.
     `maps_file` gets a PNG of the inner maps of the first frame that has thermal.
     `temperatures_file` gets a TIFF of a still's degrees, aligned with the fused picture.
@@ -76,11 +82,13 @@ def fuse_streams(
     finishing the output if part of an input was unreadable. On any other exception, from whichever
     thread, what was fused stays playable under a name that holds "partial".
     """
-    config = as_config(config)
+    config = as_config(config).watching() if on_event else as_config(config)
     config.require_thermal()
     thermal, visible = open_inputs(ir, vis, config)
     inputs = [*thermal.paths, *visible.paths, *config.paths]
-    sinks = _open_sinks(output, config, inputs)
+    events_file = config.watch.events if config.watch and config.watch.enabled else None
+    is_only_watching = (on_event or events_file) and output is None and not config.output.path
+    sinks = [] if is_only_watching else _open_sinks(output, config, inputs)
     outputs = [sink.name for sink in sinks]
     report_to = extra_destination("report", report_file, config, inputs, outputs)
     maps_to = extra_destination("maps", maps_file, config, inputs, [*outputs, report_file or ""])
@@ -90,15 +98,28 @@ def fuse_streams(
     if degrees_to := extra_destination("temperatures", temperatures_file, config, inputs, others):
         sinks.append(temperature_sink(degrees_to, thermal, config))
         outputs.append(sinks[-1].name)
+    events_to = extra_destination("events", events_file, config, inputs, others)
     report = Report(thermal.name, visible.name, outputs, config.preset)
-    with concluding(report, report_to):
-        _run(thermal, visible, sinks, config, alignment, report, progress, maps_to, fuser_for)
+    make_context = partial(Context, inputs=inputs, lend_fuser=fuser_for, on_event=on_event)
+    with concluding(report, report_to), _listing_events(report, events_to):
+        _run(thermal, visible, sinks, config, alignment, report, progress, maps_to, make_context)
         report.with_position = [sink.name for sink in sinks if sink.holds_position]
     _tell_of_leftovers(report)
     logger.info("%s", report.summary())
     if report.problems:
         raise PartialRunError(report)
     return report
+
+
+@contextmanager
+def _listing_events(report: Report, destination: Destination | None) -> Iterator[None]:
+    """A run that is cut short lists the events so far."""
+    try:
+        yield
+    finally:
+        if destination and report.frames:
+            destination.write_bytes(as_lines(report.events))
+            logger.info("Events: %d, in %s", len(report.events), destination.path)
 
 
 def _open_sinks(
@@ -122,7 +143,7 @@ def _run(
     report: Report,
     progress: Progress | None,
     maps_to: Destination | None,
-    fuser_for: "Callable[[Config], RegisteredFuser] | None",
+    make_context: Callable[..., Context],
 ) -> None:
     playback = Playback(visible, config)
     shown = playback if playback.is_retimed else visible
@@ -136,15 +157,10 @@ def _run(
         with report.timing("align"):
             recordings = Recordings(thermal, visible, config, alignment)
         samples = stack.enter_context(recordings.samples(playback, report))
-        context = Context(
-            config,
-            recordings.alignment,
-            is_video=recordings.is_video,
-            inputs=[*thermal.paths, *visible.paths, *config.paths],
-            lend_fuser=fuser_for,
-        )
+        context = make_context(config, recordings.alignment, is_video=recordings.is_video)
         pipeline = stack.enter_context(closing(Pipeline(context, report)))
-        for sample in map(pipeline, samples):
+        for read in samples:
+            sample = pipeline(replace(read, needs_picture=bool(sinks)))
             if sample.is_warm_up:
                 continue
             if maps_to and sample.warped:

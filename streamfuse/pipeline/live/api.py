@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from streamfuse.config.live import WebSettings
 from streamfuse.config.streams import PIPE
@@ -13,9 +13,11 @@ from streamfuse.pipeline.inputs import Input, Settings, as_config, named_inputs
 from streamfuse.pipeline.live.preferences import Preferences
 from streamfuse.pipeline.live.session import Session
 from streamfuse.sinks import Sink
+from streamfuse.watch.event import Event
 
 if TYPE_CHECKING:
     from streamfuse.align.matching import Matching
+    from streamfuse.watch.lookout import LiveLookout
     from streamfuse.web import CameraView
 
 
@@ -38,22 +40,24 @@ class Live:
         config: Settings = None,
         report_file: str | os.PathLike[str] | None = None,
         view: "CameraView | None" = None,
+        on_event: Callable[[Event], object] | None = None,
     ) -> None:
-        config = as_config(config)
+        config = as_config(config).watching() if on_event else as_config(config)
         config.require_thermal()
         inputs = named_inputs(ir, vis, config)
         self._preferences = Preferences(*inputs, config)
         self._config = config = self._preferences.config
         own = [sinks] if isinstance(sinks, Sink) else sinks
         is_piped, has_window = config.output.path == PIPE, config.window and config.window.show
-        has_sinks = own or is_piped or has_window or config.record or config.publish
+        has_sinks = own or on_event or is_piped or has_window or config.record or config.publish
         self._web = None if view else config.web or (None if has_sinks else WebSettings())
         if self._web:
             from streamfuse.web import CameraView
 
             view = CameraView(config.camera_name, self._web, config.temperature.unit)
         self._view = view
-        self._session = Session(inputs, own, config, report_file, self, view)
+        self._session = Session(inputs, own, config, report_file, self, view, on_event=on_event)
+        self.lookout = cast("LiveLookout | None", self._session.context.lookout)
         self._alignment = self._session.context.alignment
         self.cameras, self.report = self._session.cameras, self._session.report
 

@@ -63,6 +63,7 @@ class Outputs:
         self.workers: dict[str, SinkWorker] = {}
         self._config, self._cameras = config, cameras
         self._encoders = SharedEncoders(config.threads)
+        self.archive: Archive | None = None
         self._has_begun = False
         self._stream_size: Size | None = None
         for number, sink in enumerate(own, 1):
@@ -167,7 +168,7 @@ class Outputs:
         name = (
             record.name or config.site_name or recorder_name(folder, cameras.inputs, names, crops)
         )
-        archive = _archive(folder, name, record)
+        archive = self.archive = _archive(folder, name, record)
         if view:
             # Before it was one of `cameras`, this pair recorded under its default name.
             former = None if record.name else plain_name(cameras.inputs, names, crops)

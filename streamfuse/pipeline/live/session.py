@@ -28,6 +28,7 @@ from streamfuse.pipeline.workers import start_thread
 from streamfuse.sample import Sample
 from streamfuse.sinks import Sink
 from streamfuse.sinks.screen import Controls
+from streamfuse.watch.event import Event
 
 if TYPE_CHECKING:
     from streamfuse.web import CameraView
@@ -50,6 +51,7 @@ class Session:
         controls: Controls,
         view: "CameraView | None" = None,
         clock: Clock = time.monotonic,
+        on_event: Callable[[Event], object] | None = None,
     ) -> None:
         self._clock, self._duration = clock, config.live.duration or math.inf
         self._stopping = threading.Event()
@@ -63,6 +65,7 @@ class Session:
         self.report = LiveReport(thermal.name, visible.name, [], config.preset)
         alignment = Alignment(config, is_live=True)
         self.context = Context(config, alignment, is_live=True, inputs=paths, clock=clock)
+        self.context.on_event, self.context.archive = on_event, self._outputs.archive
         self._arrivals = Arrivals(cameras, config.live.max_skew)
         self._stages = Watchdog(self.context, self.report, cameras)
         self._figures = RecentFigures(clock)
@@ -172,7 +175,7 @@ class Session:
             sample,
             time=max(sample.time - self.started, self._last.time + 1e-3, 0),
             utc=time.time() - (taken - sample.time),
-            needs_picture=self._outputs.needs_picture,
+            needs_picture=self._outputs.needs_picture or bool(self._last.targets),  # for snapshots
         )
         sample = self._stages(sample)
         if self._stopping.is_set() and not sample.fused:  # It was the stop that cut it short.

@@ -6,6 +6,7 @@ import math
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -22,6 +23,7 @@ from streamfuse.pipeline.inputs import Settings, as_site_config
 from streamfuse.pipeline.live.api import Live
 from streamfuse.pipeline.live.figures import LiveReport
 from streamfuse.pipeline.workers import start_thread
+from streamfuse.watch.event import Event
 from streamfuse.web import CameraView, serve
 
 logger = logging.getLogger("streamfuse")
@@ -52,7 +54,11 @@ class Site:
     """The page's address, with the token if there is one."""
 
     def __init__(
-        self, config: Settings, *, report_file: str | os.PathLike[str] | None = None
+        self,
+        config: Settings,
+        *,
+        report_file: str | os.PathLike[str] | None = None,
+        on_event: Callable[[Event], object] | None = None,
     ) -> None:
         config = as_site_config(config)
         if not config.cameras:
@@ -62,13 +68,13 @@ class Site:
             raise InputError("A window or a pipe takes one camera. Choose it with --camera NAME.")
         inputs = [path for pair in pairs for path in pair.paths]
         self._report_to = extra_destination("report", report_file, config, inputs, [])
-        has_sinks = all(pair.record or pair.publish for pair in pairs)
+        has_sinks = on_event or all(pair.record or pair.publish for pair in pairs)
         self._web = config.web or (None if has_sinks else WebSettings())
         self._stopping = threading.Event()
         # With a fair share each, a camera that is overloaded cannot crowd out the others.
         threads = max(usable_cores() // len(pairs), 1)
         self._cameras = {
-            name: _Supervisor(pair, threads, self._web, self._stopping)
+            name: _Supervisor(pair, threads, self._web, self._stopping, on_event)
             for name, pair in config.cameras.items()
         }
         self.report = SiteReport()
@@ -129,9 +135,15 @@ class _Supervisor:
     """Runs one camera, and runs it anew after a failure."""
 
     def __init__(
-        self, config: Config, threads: int, web: WebSettings | None, stopping: threading.Event
+        self,
+        config: Config,
+        threads: int,
+        web: WebSettings | None,
+        stopping: threading.Event,
+        on_event: Callable[[Event], object] | None,
     ) -> None:
         self.view = CameraView(config.camera_name, web, config.temperature.unit) if web else None
+        self._on_event = on_event
         self.live: Live | None = None
         self.report: LiveReport | None = None
         self.failure: StreamfuseError | None = None
@@ -164,7 +176,7 @@ class _Supervisor:
         """False if it came to its end, even with problems."""
         report = None
         try:
-            self.live = live = Live(config=config, view=self.view)
+            self.live = live = Live(config=config, view=self.view, on_event=self._on_event)
             self.report = report = live.report
             with live:
                 self.failure = None

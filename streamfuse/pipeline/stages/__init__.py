@@ -9,14 +9,17 @@ from streamfuse.pipeline.stages.stage import Stage
 from streamfuse.pipeline.stages.temperatures import DrawTemperatures
 from streamfuse.pipeline.stages.timestamp import Timestamp
 from streamfuse.pipeline.stages.warp import WarpThermal
+from streamfuse.pipeline.stages.watch import MarkTargets, Watch
 
 STAGES: list[type[Stage]] = [
     Decode,
     Align,
     WarpThermal,
     Fuse,
+    Watch,
     Colour,
     DrawTemperatures,
     Compose,
+    MarkTargets,
     Timestamp,
 ]

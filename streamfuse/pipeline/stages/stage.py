@@ -15,9 +15,12 @@ from streamfuse.config.section import validate
 from streamfuse.config.streams import ViewSettings
 from streamfuse.pipeline.alignment.alignment import Alignment
 from streamfuse.sample import Sample
+from streamfuse.watch.event import Event
 
 if TYPE_CHECKING:
     from streamfuse.fusion.fuser import RegisteredFuser
+    from streamfuse.sinks.segments import Archive
+    from streamfuse.watch.lookout import Lookout
 
 
 class PictureControls:
@@ -56,6 +59,11 @@ class Context:
     clock: Clock = time.monotonic
     lend_fuser: "Callable[[Config], RegisteredFuser] | None" = None
     """Gives a fuser that outlives the run, which spares short runs the set-up."""
+    on_event: Callable[[Event], object] | None = None
+    archive: "Archive | None" = None
+    """Where a live run records."""
+    lookout: "Lookout | None" = None
+    """The watch stage leaves it here, for a live run's page."""
     controls: PictureControls = field(init=False)
 
     def __post_init__(self) -> None:

@@ -182,6 +182,14 @@ class FakeCamera(Source):
             yield Frame.from_array(stamped(self.picture, time.monotonic()), index * self._interval)
 
 
+class Radiometric(FakeCamera):
+    """20 °C on the left and 40 °C on the right, in hundredths of a kelvin."""
+
+    def frames(self):
+        counts = np.repeat(np.uint16([[29315, 31315]]), 48, axis=1).repeat(64, axis=0)
+        return (Frame.from_array(counts, frame.time) for frame in super().frames())
+
+
 class Watcher(Screen):
     """Keeps the latest sample, and when it last saw plain fusion of two current pictures."""
 

@@ -1,19 +1,9 @@
 import json
 
-import numpy as np
 import pytest
 
-from streamfuse.frame import Frame
 from streamfuse.pipeline.live import Live
-from testbed.cameras import FakeCamera, fetch, quick_config, wait_for
-
-
-class Radiometric(FakeCamera):
-    """20 °C on the left and 40 °C on the right, in hundredths of a kelvin."""
-
-    def frames(self):
-        counts = np.repeat(np.uint16([[29315, 31315]]), 48, axis=1).repeat(64, axis=0)
-        return (Frame.from_array(counts, frame.time) for frame in super().frames())
+from testbed.cameras import FakeCamera, Radiometric, fetch, quick_config, wait_for
 
 
 def read(live, path):

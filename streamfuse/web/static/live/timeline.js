@@ -5,7 +5,7 @@ import { ofAllTabs } from "../common/storage.js";
 import { addressed } from "../common/address.js";
 import { Clip } from "./clip.js";
 import { drawTrack, overlaps, place } from "./track.js";
-import { fieldTime, fieldValue, timeText } from "./words.js";
+import { eventTitle, fieldTime, fieldValue, timeText } from "./words.js";
 
 const LEAD_IN = 2;
 const DRAG_PIXELS = 6;
@@ -113,7 +113,8 @@ export class Timeline {
     };
     track.onpointermove = (event) => {
       const [time, [across]] = [this.#timeAt(event), placeIn(track, event)];
-      setText(pointed, timeText(time));
+      const marked = this.#eventAt(event);
+      setText(pointed, marked ? `${eventTitle(marked)}, ${timeText(marked.start)}` : timeText(time));
       Object.assign(pointed.style, { left: percent(across), translate: percent(-across) });
       pointed.hidden = false;
       if (!press || !(press.isDrag ||= Math.abs(event.clientX - press.x) > DRAG_PIXELS)) return;
@@ -129,15 +130,23 @@ export class Timeline {
   }
 
   /** Marks and short recordings are too narrow to hit exactly, so a near miss counts. */
-  #playAt(pointer) {
+  get #reach() {
+    return (DRAG_PIXELS * this.#range.length) / track.clientWidth;
+  }
+
+  #eventAt(pointer) {
+    if (pointer.clientY >= $("#spans").getBoundingClientRect().top) return null;
     const time = this.#timeAt(pointer);
-    const reach = (DRAG_PIXELS * this.#range.length) / track.clientWidth;
     const distance = ({ start, end }) => Math.max(start - time, time - end, 0);
-    const [nearest] = this.#content.events.toSorted((a, b) => distance(a) - distance(b));
-    const isOnMarks = pointer.clientY < $("#spans").getBoundingClientRect().top;
-    if (isOnMarks && nearest && distance(nearest) <= reach) return this.#player.play(nearest.start - LEAD_IN);
+    const near = this.#content.events.filter((event) => distance(event) <= this.#reach);
+    return near.toSorted((one, other) => distance(one) - distance(other))[0];
+  }
+
+  #playAt(pointer) {
+    const [time, event] = [this.#timeAt(pointer), this.#eventAt(pointer)];
+    if (event) return this.#player.play(event.start - LEAD_IN);
     const span = this.#content.spans.findLast(([from]) => from <= time);
-    const hasJustMissed = span && time > span[1] && time < span[1] + reach;
-    this.#player.play(hasJustMissed ? Math.max(span[1] - reach, span[0]) : time);
+    const hasJustMissed = span && time > span[1] && time < span[1] + this.#reach;
+    this.#player.play(hasJustMissed ? Math.max(span[1] - this.#reach, span[0]) : time);
   }
 }

@@ -1,7 +1,7 @@
 // Draws a stretch of time: what was recorded, the events, and the hours below them.
 
 import { $, clamp, element, percent } from "../common/dom.js";
-import { dayText, eventTitle, minuteText, secondText, secondsEastOfUtc, timeText } from "./words.js";
+import { dayText, minuteText, secondText, secondsEastOfUtc } from "./words.js";
 
 const DAY = 86400;
 const TICK_SECONDS = [10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200]
@@ -20,13 +20,22 @@ export const overlaps = (range, from, to = from) => to >= range.start && from <=
 
 export function drawTrack(range, { spans, events }, now) {
   const bar = (from, to, properties) => place(element("div", properties), range, from, to);
-  const recorded = spans.filter((span) => overlaps(range, ...span)).map((span) => bar(...span));
+  const pixel = range.length / $("#track").clientWidth;
+  const recorded = joined(spans.filter((span) => overlaps(range, ...span)), pixel).map((span) => bar(...span));
   $("#spans").replaceChildren(...recorded, bar(now, Infinity, { className: "future" }));
-  const marks = events
-    .filter(({ start, end }) => overlaps(range, start, end))
-    .map((event) => bar(event.start, event.end, { title: `${eventTitle(event)}, ${timeText(event.start)}` }));
+  const marks = events.filter(({ start, end }) => overlaps(range, start, end)).map(({ start, end }) => bar(start, end));
   $("#marks").replaceChildren(...marks);
   $("#ticks").replaceChildren(...ticks(range));
+}
+
+/** A month may hold thousands of gaps, of which those narrower than a pixel could not be seen. */
+function joined(spans, pixel) {
+  const wide = [];
+  for (const [from, to] of spans) {
+    if (wide.length && from - wide.at(-1)[1] < pixel) wide.at(-1)[1] = to;
+    else wide.push([from, to]);
+  }
+  return wide;
 }
 
 /** At round times of the viewer's own clock, on either side of a change to summer time. */

@@ -117,6 +117,7 @@ class Dispatcher:
             stamp=finished.stamp,
             frames=finished.frames,
             problems=finished.problems,
+            events=finished.events,
             warnings=outcome.warnings,
         )
         try:

@@ -1,7 +1,6 @@
 """Fusing many pairs into one folder."""
 
 import json
-import logging
 import os
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from streamfuse.batch.dispatch import Dispatcher
+from streamfuse.batch.events import events_destination, events_file, for_workers, write_events
 from streamfuse.batch.listing import read_list
 from streamfuse.batch.media import is_footage, root_of
 from streamfuse.batch.pairs import Pairing, find_pairs
@@ -25,8 +25,6 @@ from streamfuse.errors import InputError
 from streamfuse.limits import MAX_JOBS
 from streamfuse.pipeline.inputs import Settings, as_config
 from streamfuse.sinks.destination import Destination
-
-logger = logging.getLogger("streamfuse")
 
 Name = str | os.PathLike[str]
 
@@ -57,7 +55,8 @@ def fuse_batch(
     nothing: see the report.
     """
     began = time.perf_counter()
-    config = _without_alerts(as_config(config))
+    config = as_config(config)
+    events, config = events_file(config), for_workers(config)
     config.require_thermal()
     _check_options(jobs, scheduler, chunk)
     ir_dir, vis_dir = ir_dir or config.ir.source, vis_dir or config.vis.source
@@ -69,13 +68,11 @@ def fuse_batch(
     video_format = video_format or ("mkv" if config.output.lossless else "mp4")
     entries = name_outputs(pairing.pairs, records.folder, video_format, still_format)
     report = _report(pairing, entries)
-    if (
-        report_file
-        and not dry_run
-        and Path(report_file).parent.resolve() == records.folder.resolve()
-    ):
+    folders = [Path(file).parent.resolve() for file in (report_file, events) if file]
+    if not dry_run and records.folder.resolve() in folders:
         records.folder.mkdir(exist_ok=True)
     report_to = _report_destination(report_file, entries, inputs, config) if report_file else None
+    events_to = events_destination(events, inputs, config) if events and not dry_run else None
     tell = on_pair or (lambda outcome: None)
     with nullcontext() if dry_run else records.locked():
         survey = Survey(records, config, dry_run=dry_run)
@@ -92,21 +89,12 @@ def fuse_batch(
                 dispatcher.run(tell, progress)
             # A pair that failed keeps its finished chunks for the next run.
             records.clear_work(keep=(e.recipe for e in pending if e.outcome.status == "failed"))
+        if events_to:
+            write_events(events_to, entries, records)
     report.seconds = time.perf_counter() - began
     if report_to:
         report_to.write_bytes(report.to_json().encode())
     return report
-
-
-def _without_alerts(config: Config) -> Config:
-    """Events of many pairs, in chunks that may run twice, would make no sense in one log."""
-    keys = [key for key in ("events", "mqtt", "webhook") if getattr(config.watch, key, None)]
-    if not (config.watch and keys):
-        return config
-    names = ", ".join(f"watch.{key}" for key in keys)
-    logger.warning("A batch reports no events, so it leaves out %s. Use `streamfuse fuse`.", names)
-    given = config.watch.model_dump(exclude_unset=True, exclude=set(keys))
-    return config.model_copy(update={"watch": config.watch.model_validate(given)})
 
 
 def _check_options(jobs: int | None, scheduler: str | None, chunk: float | None) -> None:

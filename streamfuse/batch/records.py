@@ -13,7 +13,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
@@ -75,6 +75,7 @@ class Record(_RecordBase):
     settings: UsedSettings
     subtitles: Stamp | None = None
     """Of the .SRT beside the output."""
+    events: list[dict[str, Any]] = []
 
 
 _VERSIONS: dict[int, type[Record | RecordV1]] = {1: RecordV1, 2: Record}

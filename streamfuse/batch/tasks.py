@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from streamfuse.batch.records import Stamp, digest, write_json
@@ -62,6 +63,7 @@ class Finished:
     problems: list[str]
     holds_position: bool = False
     chunks: int = 1
+    events: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ class Chunk:
 def begin(job: Job) -> Finished | ChunkedPair:
     """Fuse a short pair, or prepare a long one."""
     thermal, visible = open_inputs(job.ir, job.vis, job.config)
-    if not isinstance(visible, ImageSource):
+    # Targets are followed from a pair's start to its end, so one that is watched is not split.
+    if not (isinstance(visible, ImageSource) or job.config.watch):
         warm_up = _warm_up(job.config, thermal, visible)
         if len(stretches := _stretches(job, visible, warm_up)) > 1:
             alignment = Recordings(thermal, visible, job.config).alignment.settings
@@ -191,7 +194,8 @@ def _fuse_whole(
 ) -> Finished:
     path = job.new_file()
     report = _fuse(thermal, visible, [path], job.config, alignment)
-    return _finished(path, report.frames, report.problems, bool(report.with_position))
+    finished = _finished(path, report.frames, report.problems, bool(report.with_position))
+    return replace(finished, events=report.events)
 
 
 def _fuse(

@@ -144,6 +144,6 @@ def test_subtitles_follow_their_video_and_no_others_are_touched(chunk):
 
 
 def test_alerts_are_left_out_with_a_word(caplog):
-    assert run("monday", watch={"enabled": False, "events": "all.jsonl"}) == ("done", USUAL)
-    assert "leaves out watch.events" in caplog.text
-    assert run("monday", watch={"enabled": False}) == ("up to date", USUAL)
+    assert run("monday", watch={"mqtt": "mqtt://127.0.0.1:1"}) == ("done", USUAL)
+    assert "raises no alarm" in caplog.text
+    assert run("monday") == ("up to date", USUAL)

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 from streamfuse import InputError
+from streamfuse.batch import fuse_batch
 from streamfuse.pipeline import Sink, fuse_streams, load_config
 from streamfuse.pipeline.live import fuse_live
 from streamfuse.watch.store import EventStore
 from testbed.watch_scenes import walk, yard
+from tests.clips import write_clip
 
 SETTINGS = {"align": "off", "ir": {"fps": 8}, "vis": {"fps": 8}}
 
@@ -96,6 +98,31 @@ def test_a_live_run_keeps_its_events_beside_its_recordings(pair, tmp_path):
     (stored,) = EventStore(tmp_path / "gate.events.sqlite").between()
     assert [event["id"] for event in lines_of(file)] == ["earlier", stored.id]
     assert (stored.camera, stored.id, stored.phase) == ("gate", told[-1].id, "end")
+
+
+def test_a_batch_lists_the_events_of_all_its_pairs_on_every_run(tmp_path):
+    walker = [ir for _, ir in walk(yard(), 60, 120, 40, fps=8, seconds=2)]
+    file, config = tmp_path / "out" / "events.jsonl", {"align": "off", "preset": "fast"}
+    (tmp_path / "card").mkdir()
+    for names in ["east"], ["east", "west"]:
+        for side, pictures in ("ir", walker), ("vis", walker[:1] * len(walker)):
+            write_clip(tmp_path / "card" / f"{names[-1]}_{side}.mkv", pictures, fps=8)
+        config["watch"] = {"events": file}
+        report = fuse_batch(tmp_path / "card", None, file.parent, config=config, jobs=1, chunk=0.5)
+        listed = [(event["camera"], event["file"], event["start"]) for event in lines_of(file)]
+        assert listed == [(name, f"{name}.mp4", 1) for name in names]
+    assert [pair.status for pair in report.pairs] == ["up to date", "done"]
+
+
+def test_a_radiometric_camera_raises_a_hot_event(tmp_path):
+    kelvin = 293.15 + yard() / 50
+    kelvin[40:60, 100:120] = 393.15
+    cv2.imwrite(str(tmp_path / "ir.png"), (100 * kelvin).round().astype(np.uint16))
+    cv2.imwrite(str(tmp_path / "vis.png"), yard().astype(np.uint8))
+    config = {"align": "off", "thermal": {"kelvin_per_count": 0.01}, "watch": {"hot": 80}}
+    report = fuse_streams(tmp_path / "ir.png", tmp_path / "vis.png", config=config, on_event=print)
+    found = [(event["kind"], event["celsius"], event["box"]) for event in report.events]
+    assert found == [("hot", 120, (100, 40, 20, 20))]
 
 
 def test_people_are_named_in_a_still(shared):

@@ -57,10 +57,11 @@ def wait_for(condition, seconds=15.0):
     return result
 
 
-def fetch(url, body=None, **headers):
+def fetch(url, body=None, method=None, **headers):
     """The status, headers and content of the answer. `body` is posted as JSON."""
     content = None if body is None else json.dumps(body).encode()
-    request = urllib.request.Request(url, content, {"Content-Type": "application/json", **headers})
+    headers = {"Content-Type": "application/json", **headers}
+    request = urllib.request.Request(url, content, headers, method=method)
     try:
         answer = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
             request, None, 15

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import quote
 
 from aiohttp import web
@@ -14,6 +15,19 @@ from streamfuse.sinks.screen import Controls, Screen
 from streamfuse.web.aligning import Aligner
 from streamfuse.web.pictures import Pictures
 from streamfuse.web.streams import Streams
+
+if TYPE_CHECKING:
+    from streamfuse.watch.lookout import LiveLookout
+    from streamfuse.watch.store import EventStore
+
+
+class Pair(Controls, Protocol):
+    """A running pair of cameras, as the server sees it."""
+
+    @property
+    def lookout(self) -> "LiveLookout | None": ...
+
+    def set_zones(self, zones: Sequence[Any], exclude: Sequence[Any] = ()) -> None: ...
 
 
 class CameraView(Screen):
@@ -28,21 +42,24 @@ class CameraView(Screen):
         self.pictures = Pictures(settings.quality)
         self.streams = Streams()
         self.footage: Footage | None = None
+        self.events: EventStore | None = None
+        self.zone_changes = 0
         self.aligner = Aligner(lambda: self.require_running().match_points())
         self.commanding = asyncio.Lock()
         """Commands are obeyed in the order of their arrival."""
-        self._controls: Controls | None = None
+        self._controls: Pair | None = None
         self._why_stopped = "Starting."
         self._has_degrees = False
 
-    def attach(self, controls: Controls) -> None:
+    def attach(self, controls: Pair) -> None:
         self._controls = controls
+        self.events = controls.lookout.store if controls.lookout else None
 
     def detach(self, why: str) -> None:
         self._why_stopped, self._controls = why, None
         self.aligner.forget()
 
-    def require_running(self) -> Controls:
+    def require_running(self) -> Pair:
         """While the camera is stopped, it raises the answer that says why."""
         if (controls := self._controls) is None:
             raise web.HTTPServiceUnavailable(text=f"This camera is stopped. {self._why_stopped}")
@@ -74,10 +91,10 @@ class CameraView(Screen):
             "jpegs": self.pictures.encoded,
             "can": {
                 "playback": self.footage is not None,
-                "events": False,
-                "zones": False,
+                "events": self.events is not None,
+                "zones": bool(controls and controls.lookout),
                 "temperature": controls is not None and self._has_degrees,
             },
-            "events_changed": 0,
-            "zones_changed": 0,
+            "events_changed": self.events.changes if self.events else 0,
+            "zones_changed": self.zone_changes,
         }

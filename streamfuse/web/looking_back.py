@@ -4,23 +4,24 @@ import asyncio
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import IO, Annotated, Any, Self
+from contextlib import suppress
+from typing import IO, Any, Self
 
 from aiohttp import web
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from streamfuse.config.section import Section
+from streamfuse.errors import StreamfuseError
 from streamfuse.sinks.footage import Footage
 from streamfuse.sinks.playback import clip_seconds, piece_after, piece_at, write_clip
 from streamfuse.web.camera import CameraView
-from streamfuse.web.requests import body_as, query_as
+from streamfuse.web.requests import UnixTime, body_as, query_as
 from streamfuse.web.server import ACCESS
+from streamfuse.web.watching import MOST_EVENTS, events_between
 
 _DAY = 86400
 _CLIP_WRITER = ThreadPoolExecutor(1, thread_name_prefix="clip")
 """One clip at a time, so that downloads cannot crowd out the cameras."""
-
-UnixTime = Annotated[float, Field(ge=0, le=1e11)]
 
 
 class _Span(Section):
@@ -50,11 +51,14 @@ async def timeline(request: web.Request, camera: CameraView) -> web.Response:
     start = end - _DAY if span.start is None else span.start
 
     def describe() -> dict[str, Any]:
+        events = []
+        with suppress(StreamfuseError):  # A damaged store must not hide the footage.
+            events = events_between(camera, start, end, MOST_EVENTS + 1)
         return {
             "first": next((each.start for each in footage.segments()), None) if footage else None,
             "spans": footage.spans(start, end) if footage else [],
-            "events": [],
-            "more_events": False,
+            "events": events[:MOST_EVENTS],
+            "more_events": len(events) > MOST_EVENTS,
         }
 
     found = await asyncio.to_thread(describe)

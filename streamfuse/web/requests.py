@@ -1,9 +1,14 @@
 """A request's query or body as a checked object."""
 
+from typing import Annotated
+
 from aiohttp import web
+from pydantic import Field
 
 from streamfuse.config.section import Section, validate
 from streamfuse.errors import InputError
+
+UnixTime = Annotated[float, Field(ge=0, le=1e11)]
 
 
 def query_as[T: Section](model: type[T], request: web.Request) -> T:

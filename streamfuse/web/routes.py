@@ -10,7 +10,7 @@ from aiohttp import web
 
 from streamfuse.camera_log import CAMERA
 from streamfuse.config.live import WebSettings
-from streamfuse.web import aligning, control, looking_back, viewing
+from streamfuse.web import aligning, control, looking_back, viewing, watching
 from streamfuse.web.camera import CameraView
 from streamfuse.web.metrics import prometheus_text
 from streamfuse.web.server import Server
@@ -32,6 +32,10 @@ CAMERA_ROUTES: list[tuple[Callable[..., web.RouteDef], str, CameraHandler]] = [
     (web.get, "stream.mjpg", viewing.mjpeg),
     (web.get, "stream.ts", viewing.transport_stream),
     (web.get, "temperature", viewing.temperature),
+    (web.get, "events", watching.events),
+    (web.get, "events/{event}.jpg", watching.event_snapshot),
+    (web.get, "zones", watching.zones),
+    (web.put, "zones", watching.set_zones),
     (web.get, "timeline", looking_back.timeline),
     (web.get, "piece.mp4", looking_back.piece),
     (web.post, "clip", looking_back.clip_link),

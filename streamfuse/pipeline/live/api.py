@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from streamfuse.config.live import WebSettings
 from streamfuse.config.streams import PIPE
+from streamfuse.errors import InputError
 from streamfuse.pipeline.inputs import Input, Settings, as_config, named_inputs
-from streamfuse.pipeline.live.preferences import Preferences
+from streamfuse.pipeline.live.preferences import Preferences, zones_of
 from streamfuse.pipeline.live.session import Session
 from streamfuse.sinks import Sink
 from streamfuse.watch.event import Event
@@ -128,6 +129,13 @@ class Live:
         from streamfuse.pipeline.live.by_hand import match_cameras
 
         return match_cameras(self.cameras, self._config, self._alignment, self.save_rig)
+
+    def set_zones(self, zones: Sequence[Any], exclude: Sequence[Any] = ()) -> None:
+        """Replace `watch.zones` and `watch.exclude`, which are spelt as in a config."""
+        if self.lookout is None:
+            raise InputError("Zones need watching. Add `watch: true` to the config.")
+        self.lookout.set_zones(zones, exclude)
+        self._preferences.keep("zones", zones_of(self.lookout.settings))
 
     def status(self) -> dict[str, Any]:
         """What the web view shows, as plain data. Times are in seconds."""

@@ -13,6 +13,7 @@ from streamfuse.capture import Source
 from streamfuse.capture.identity import pair_identity
 from streamfuse.config.job import Config
 from streamfuse.config.section import validate
+from streamfuse.config.watch import WatchSettings
 from streamfuse.errors import StreamfuseError
 from streamfuse.pipeline.alignment.nudging import MAPPING_KEYS
 from streamfuse.pipeline.inputs import Input
@@ -20,7 +21,7 @@ from streamfuse.sinks.destination import Destination
 
 logger = logging.getLogger("streamfuse")
 
-Name = Literal["balance", "colour", "alignment", "offset"]
+Name = Literal["balance", "colour", "alignment", "offset", "zones"]
 
 
 class _Choice(BaseModel):
@@ -69,7 +70,7 @@ class Preferences:
                 Destination(self._path, (), overwrite=True).write_bytes(content)
             except (OSError, StreamfuseError):
                 raise StreamfuseError(
-                    f"The {name} holds now, but cannot be kept in {self._path.parent} for the next "
+                    f"The change holds now, but cannot be kept in {self._path.parent} for the next "
                     "start. Free some space, or set STREAMFUSE_STATE to a writable folder."
                 ) from None
 
@@ -84,14 +85,20 @@ class Preferences:
         }
         config = self.config
         for name, value in held.items():
-            section = {"balance": "fusion", "colour": "view"}.get(name, "align")
+            section = {"balance": "fusion", "colour": "view", "zones": "watch"}.get(name, "align")
             given = getattr(config, section)
-            changes = {**value, "mode": "auto"} if name == "alignment" else {name: value}
-            restored = validate(type(given), {str(self._path): {**dict(given), **changes}})
+            changes = value if name in ("alignment", "zones") else {name: value}
+            changes = {**changes, "mode": "auto"} if name == "alignment" else changes
+            checked = validate(type(given), {str(self._path): {**dict(given), **changes}})
+            restored = given.model_copy(update={key: getattr(checked, key) for key in changes})
             config = config.model_copy(update={section: restored})
         self.config, self._choices = config, choices
         if held:
             logger.info("Restored from %s: %s.", self._path, ", ".join(held))
+
+
+def zones_of(watch: WatchSettings) -> JsonValue:
+    return watch.model_dump(mode="json", include={"zones", "exclude"})
 
 
 def _configured(config: Config) -> dict[Name, JsonValue]:
@@ -103,4 +110,5 @@ def _configured(config: Config) -> dict[Name, JsonValue]:
         "colour": config.view.model_dump(exclude_unset=True).get("colour"),
         "alignment": config.model_dump(mode="json", include=view, exclude_defaults=True),
         "offset": config.align.offset,
+        "zones": zones_of(config.watch) if config.watch else None,
     }

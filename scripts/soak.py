@@ -38,7 +38,7 @@ from streamfuse.pipeline import load_config
 from streamfuse.pipeline.live import Live
 from streamfuse.pipeline.stages.fuse import Fuse
 from testbed.cameras import PASSWORD, Server, Watcher, fetch, free_port, taken_at, wait_for
-from testbed.site_soak import neighbours, playback, site
+from testbed.site_soak import crowding, neighbours, playback, site
 
 FULL, SMALL = (640, 512), (320, 256)
 VISIBLE_FPS, THERMAL_FPS = 25, 9
@@ -358,7 +358,7 @@ def everything_shown(arguments, folder, port):
 
 
 ROWS = {row.__name__: row for row in (delay, overload, outages, kills, drift, viewers, secrecy)}
-ROWS |= {row.__name__: row for row in (site, neighbours, playback)}
+ROWS |= {row.__name__: row for row in (site, neighbours, crowding, playback)}
 
 
 def main():

@@ -44,8 +44,9 @@ def pair_on_a_server(folder):
 class RecordedSite(Program):
     """`streamfuse live` with `fast`, and one camera for each server."""
 
-    def __init__(self, folder, servers):
+    def __init__(self, folder, servers, **of_the_gate):
         cameras = {name: {"ir": s.url("ir"), "vis": s.url("vis")} for name, s in servers.items()}
+        cameras["gate"] |= of_the_gate
         port, config = free_port(), folder / "site.yaml"
         settings = {"preset": "fast", "device": "cpu", "web": port, "record": "recordings"}
         config.write_text(json.dumps({**settings, "cameras": cameras}))
@@ -86,13 +87,13 @@ def _is_fused(status):
 
 
 @contextmanager
-def four_cameras(folder):
+def four_cameras(folder, **of_the_gate):
     """The gate has a server of its own. The other three read one pair, to spare the cores."""
     with ExitStack() as stack:
         stack.enter_context(on_two_cores())
         own, common = (stack.enter_context(pair_on_a_server(folder / n)) for n in ("own", "common"))
         running = stack.enter_context(
-            RecordedSite(folder, dict.fromkeys(NAMES, common) | {"gate": own})
+            RecordedSite(folder, dict.fromkeys(NAMES, common) | {"gate": own}, **of_the_gate)
         )
         running.wait_until_fused(*NAMES)
         time.sleep(15)  # for the first search for an alignment
@@ -132,6 +133,19 @@ def neighbours(folder, share):
     return not lost.any() and min(came) > 0.98 * FPS * seconds and returns >= kills, (
         f"{kills} kills and {returns} returns; the other cameras lost {lost.sum()} of {came.sum()} "
         f"frames, and the slowest got {min(came) / seconds:.1f} frames/s"
+    )
+
+
+def crowding(folder, share):
+    """One of the four is fused with `nss`, which two cores cannot do at this rate."""
+    with four_cameras(folder, preset="nss") as (running, _):
+        before = running.counts()
+        time.sleep(60 * share)
+        after = running.counts()
+    came, lost = np.transpose([after[name] - before[name] for name in NAMES])
+    slow, *others = lost / came
+    return slow > 0.1 and max(others) < 0.01, (
+        f"the overloaded camera dropped {slow:.0%}, and the worst of the others {max(others):.2%}"
     )
 
 

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 from streamfuse.camera_log import CAMERA
@@ -24,6 +25,7 @@ from streamfuse.pipeline.live.api import Live
 from streamfuse.pipeline.live.figures import LiveReport
 from streamfuse.pipeline.workers import start_thread
 from streamfuse.watch.event import Event
+from streamfuse.sinks.footage import Footage
 from streamfuse.web import CameraView, serve
 
 logger = logging.getLogger("streamfuse")
@@ -144,6 +146,9 @@ class _Supervisor:
     ) -> None:
         self.view = CameraView(config.camera_name, web, config.temperature.unit) if web else None
         self._on_event = on_event
+        if self.view and (record := config.record) and record.folder:  # also if it never starts
+            names = {record.name or config.camera_name}
+            self.view.footage = Footage(Path(record.folder).expanduser(), names)
         self.live: Live | None = None
         self.report: LiveReport | None = None
         self.failure: StreamfuseError | None = None

@@ -9,6 +9,7 @@ from streamfuse.pipeline.live import Live, Site, fuse_live, site
 from streamfuse.pipeline.stages.compose import Compose
 from testbed.cameras import fetch, quick_config, wait_for
 from tests.clips import textures, write_clip
+from tests.recordings import NOON, write_segment
 
 TWO = """
 web: 0
@@ -106,7 +107,7 @@ def test_earlier_recordings_of_a_pair_are_on_its_timeline(file):
     earlier.rename(earlier.with_name(f"{earlier.name[:10]}_2026-03-01_12-00-00Z_fused.mp4"))
     with Site(quick_config(file)) as running:
         wait_until_healthy(running, "gate", "yard")
-        assert read(running, "cameras/gate/timeline")["first"] == 1772366400
+        assert read(running, "cameras/gate/timeline")["first"] == NOON
 
 
 def test_the_run_ends_with_its_files_and_tells_of_a_camera_that_never_worked(file):
@@ -115,6 +116,16 @@ def test_the_run_ends_with_its_files_and_tells_of_a_camera_that_never_worked(fil
         fuse_live(config=config)
     assert not isinstance(failure.value, InputError)
     assert {path.name[:5] for path in file.parent.glob("kept/*.mp4")} == {"gate_"}
+
+
+def test_a_camera_that_cannot_start_still_shows_its_recordings(file):
+    file.with_name("kept").mkdir()
+    write_segment(file.with_name("kept"), NOON, [100] * 10, name="yard")
+    running = Site(quick_config(file, cameras={"yard": {"ir": "missing.mkv"}}))
+    with pytest.raises(StreamfuseError, match="missing"), running:  # noqa: PT012
+        wait_until_healthy(running, "gate")
+        spans = read(running, f"cameras/yard/timeline?start={NOON}")["spans"]
+    assert spans == [[NOON, NOON + 1]]
 
 
 def test_with_no_usable_camera_the_run_is_refused(file):

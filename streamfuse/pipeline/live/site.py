@@ -24,8 +24,8 @@ from streamfuse.pipeline.inputs import Settings, as_site_config
 from streamfuse.pipeline.live.api import Live
 from streamfuse.pipeline.live.figures import LiveReport
 from streamfuse.pipeline.workers import start_thread
-from streamfuse.watch.event import Event
 from streamfuse.sinks.footage import Footage
+from streamfuse.watch.event import Event
 from streamfuse.web import CameraView, serve
 
 logger = logging.getLogger("streamfuse")

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
+from streamfuse.align.displacement import Displacement
 from streamfuse.canvas import letterbox
 from streamfuse.compose.heat import Heat
 from streamfuse.compose.layout import in_a_row
@@ -74,8 +75,10 @@ class Sample:
     """Cropped and in 8 bits. From the warp on, it has the fused picture's size."""
     mapping: AlignSettings | None = None
     """How thermal lies on the visible picture, or None if that is not known."""
-    displacement: np.ndarray | None = None
+    displacement: Displacement | None = None
     """What parallax adds to the mapping, place by place."""
+    is_misaligned: bool = False
+    """The pictures contradict the mapping, so thermal is not warped."""
     warped: WarpedThermal | None = None
     weight: np.ndarray | None = None
     """float32 on the working grid, from 0 (visible only) to 1 (fused). None is 1 everywhere."""

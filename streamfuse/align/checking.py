@@ -47,8 +47,8 @@ class Check:
 
     @property
     def questions(self) -> bool:
-        """Whether both pictures are full of outlines, and no part matches. Darkness does not."""
-        if self.is_telling:
+        """Whether both pictures are full of outlines, and too few match. Darkness does not."""
+        if self.confirms:
             return False
         ours, theirs = self.ir.firmness, self._vis.firmness
         return min(ours.mean(), theirs.mean()) > _DETAILED and (ours * theirs).mean() > _SHARED
@@ -56,7 +56,7 @@ class Check:
     @property
     def contradicts(self) -> bool:
         """Whether not even the broad shapes agree, as they still do in grass or in glare."""
-        if not self.questions:
+        if self.is_telling or not self.questions:
             return False
         total, (thermal, visible) = self.ir.likeness(self._vis), self._pictures
         for step in (2, 4):

@@ -9,8 +9,9 @@ import numpy as np
 
 from streamfuse.align.carrying import Carrier
 from streamfuse.align.checking import Check, likeness, scene_of
+from streamfuse.align.displacement import Displacement
 from streamfuse.align.overlay import Overlay
-from streamfuse.align.parallax import Displacement, Parallax
+from streamfuse.align.parallax import Parallax
 from streamfuse.align.results import Mapping
 from streamfuse.align.rig import Rig
 from streamfuse.align.space import find_mapping
@@ -19,7 +20,7 @@ from streamfuse.align.view import Scene
 Search = Callable[[Scene], "Future[Mapping]"]
 
 _TRACK, _LOOK, _QUIET_LOOK = (0.06, 1), (0.12, 2), (0.36, 4)
-_GLANCE, _CLOSE_CHECK, _LEARNING_CHECK, _ROUTINE_CHECK = (0.5, 4), (0.3, 4), (1.0, 8), (5.0, 30)
+_GLANCE, _CLOSE_CHECK, _CURIOUS_CHECK, _ROUTINE_CHECK = (0.5, 4), (0.3, 4), (1.0, 8), (5.0, 30)
 """The seconds, and the frames, that pass between two turns of each job."""
 _SETTLING = 0.4
 """Seconds without movement that end a zoom or a bump."""
@@ -47,8 +48,8 @@ def search_at_once(scene: Scene) -> "Future[Mapping]":
 class Follower:
     """Call `update` with each pair of one video, or once with a still.
 
-    `mask` is thermal-sized, and 0 where the picture is hidden. `others` are rigs to try before a
-    search. A rig that `is_guessed` counts as contradicted until the pictures bear it out.
+    `mask` is thermal-sized, and 0 where the picture is hidden. With further `guesses`, the
+    rig is a guess too, and counts as contradicted until the pictures bear one of them out.
     The result depends on the pairs alone, unless `search` answers from another thread.
     """
 
@@ -57,23 +58,22 @@ class Follower:
         rig: Rig,
         *,
         mask: np.ndarray | None = None,
-        others: Sequence[Rig] = (),
-        is_guessed: bool = False,
+        guesses: Sequence[Rig] = (),
         search: Search = search_at_once,
     ) -> None:
-        self.is_contradicted = is_guessed
+        self.is_contradicted = self.is_guessed = bool(guesses)
         """Whether thermal must not be shown, as the rig is wrong and no better one is known."""
         self.moves = 0
         """How many zooms, bumps and new mappings there have been."""
         self._mask, self._search = mask, search
         self._overlay = self._settled = self._first = Overlay(rig, mask)
-        self._others = [self._overlay.of(other) for other in others]
+        self._others = [self._overlay.of(other) for other in guesses]
         self._parallax = Parallax()
         self._carrier: Carrier | None = None
         self._finding: Future[Mapping] | None = None
         self._fitted: tuple[Check, float] | None = None
-        self._is_astray = is_guessed
-        self._last_ir: np.ndarray | None = None
+        self._is_questioned = self._is_confirmed = False
+        self._last_ir = b""
         self._time, self._frame = 0.0, 0
         self._last_time: float | None = None
         self._turns: dict[str, tuple[float, int]] = {}
@@ -93,11 +93,17 @@ class Follower:
         return self._parallax.displacement
 
     def update(self, ir: np.ndarray, vis: np.ndarray, time: float) -> None:
-        """Take grey uint8 pictures of the rig's sizes, which must not be written to afterwards."""
+        """Take grey uint8 pictures of the rig's sizes."""
         self._time += min(abs(time - (time if self._last_time is None else self._last_time)), 1)
         self._last_time, self._frame = time, self._frame + 1
-        if not self._first.is_usable or self._is_stale(ir):
+        ir, vis = (
+            ir.view(),
+            vis.view(),
+        )  # An overlay knows a pair by identity, and buffers are reused.
+        if not (self._first.is_usable or self.is_guessed) or self._is_stale(ir):
             return
+        if self._is_questioned:
+            self._start_search(ir, vis)
         self._take_finding()
         if self._since(self._moved_at) < _SETTLING or self._takes_turn("track", _TRACK):
             self._carry(ir, vis)
@@ -123,7 +129,8 @@ class Follower:
         is_unsettled = min(self._doubt_since, self._misfit_since) < math.inf
         is_unsettled &= not self.is_contradicted
         is_unsettled |= self._since(self._followed_at) < 1.5
-        routine = _LEARNING_CHECK if self._parallax.wants_wide_look else _ROUTINE_CHECK
+        is_curious = self._parallax.wants_wide_look or self.is_contradicted
+        routine = _CURIOUS_CHECK if is_curious else _ROUTINE_CHECK
         return self._takes_turn("check", _CLOSE_CHECK if is_unsettled else routine)
 
     @property
@@ -132,8 +139,8 @@ class Follower:
 
     def _is_stale(self, ir: np.ndarray) -> bool:
         """A slow or frozen thermal camera says nothing of where a moving one points now."""
-        last, self._last_ir = self._last_ir, ir
-        if last is not None and self._is_moving and (ir is last or np.array_equal(ir, last)):
+        last, self._last_ir = self._last_ir, ir[::8, ::8].tobytes()
+        if self._is_moving and last == self._last_ir:
             return self._since(self._fresh_at) < _LONGEST_FREEZE
         self._fresh_at = self._time
         return False
@@ -175,14 +182,20 @@ class Follower:
         self.moves += self._settled is not before
 
     def _check(self, ir: np.ndarray, vis: np.ndarray) -> None:
+        if self.is_guessed:  # Wrong guesses fit in the middle, so the best of them all is checked.
+            every = (self._first, *self._others)
+            self._overlay = self._settled = max(every, key=lambda each: likeness(each, ir, vis))
+            self._carrier = None
         check = Check(self._overlay, ir, vis) if self._overlay.is_usable else None
         if check and self._remove_misfit(check):
             check = Check(self._overlay, ir, vis)
+        self._is_questioned = bool(check and check.questions)
+        self._is_confirmed = bool(check and check.confirms)
         if check and check.confirms:
             self._fitted = check, self._time
-            self.is_contradicted = self._is_astray = False
+            self.is_contradicted = self.is_guessed = False
             self._doubt_since, self._pause = math.inf, 1.0
-        elif check is None or self._is_astray or self._is_against(check):
+        elif check is None or self.is_guessed or self._is_against(check):
             if self._doubt(ir, vis):
                 check = Check(self._overlay, ir, vis)
         else:
@@ -225,28 +238,35 @@ class Follower:
         """Look for a better rig, and give up on this one in time. True if there is a new one."""
         self._doubt_since, self._contradicted_at = min(self._doubt_since, self._time), self._time
         before = self._overlay
-        known = [each for each in (self._settled, self._first, *self._others) if each is not before]
+        known = [each for each in (self._settled, self._first) if each is not before]
         scores = [likeness(each, ir, vis) for each in known]
         if known and max(scores) > max(2 * _LIKE, 2 * likeness(before, ir, vis)):
             self._jump_to(known[int(np.argmax(scores))])
             return True
         is_overdue = not self._fitted or self._since(self._doubt_since) > _PATIENCE
         has_jumped = self._doubt_since - 1 < self._lost_at
-        if (is_overdue or has_jumped) and not self._finding and self._time >= self._next_search:
-            self._finding = self._search(scene_of(self.rig, ir, vis, self._mask))
-            self._next_search = self._time + self._pause
-            self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+        self._is_questioned = False
+        if is_overdue or has_jumped:
+            self._start_search(ir, vis)
             self._take_finding()
         if self._overlay is before and is_overdue:
             self.is_contradicted = True
             self._parallax.forget()
         return self._overlay is not before
 
+    def _start_search(self, ir: np.ndarray, vis: np.ndarray) -> None:
+        self._is_questioned = False
+        if not self._finding and self._time >= self._next_search:
+            self._finding = self._search(scene_of(self.rig, ir, vis, self._mask))
+            self._next_search = self._time + self._pause
+            self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+
     def _take_finding(self) -> None:
         if self._finding and self._finding.done():
             mapping, self._finding = self._finding.result(), None
             overlay = self._overlay.of(replace(self.rig, homography=mapping.homography))
-            if mapping.sure and overlay.is_usable and self._doubt_since < math.inf:
+            is_needed = self.is_guessed or self.rig.distance_to(overlay.rig) > _MISFIT
+            if mapping.sure and overlay.is_usable and is_needed and not self._is_confirmed:
                 self._jump_to(overlay)
 
     def _jump_to(self, overlay: Overlay, *, is_new: bool = True) -> None:
@@ -254,7 +274,7 @@ class Follower:
             self._settled = overlay
             self.moves += 1
         self._overlay, self._carrier = overlay, None
-        self.is_contradicted = self._is_astray = False
+        self.is_contradicted = self.is_guessed = False
         self._doubt_since = self._misfit_since = math.inf
         self._parallax.forget()
 

@@ -1,11 +1,10 @@
 """The displacement that one homography leaves: near things, and the faults of a rig."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from streamfuse.align.bodies import Bodies, EmptyScene
+from streamfuse.align.displacement import Displacement
 from streamfuse.align.geometry import between_nodes, resizing, size_of
 from streamfuse.align.outlines import Outlines, correlate
 from streamfuse.align.overlay import Overlay
@@ -26,21 +25,6 @@ _LEARNT, _MOST_TRIES = 30.0, 12
 """The weight of votes that settles the direction, and the extra wide looks that it is worth."""
 _SIDE_BY_SIDE = 2.0
 """The weight of votes that it takes to doubt that the cameras sit side by side."""
-
-
-@dataclass(frozen=True, eq=False)
-class Displacement:
-    """How far thermal is moved from where the rig puts it, by the place where it is shown."""
-
-    shifts: np.ndarray
-    """rows×columns×2, in visible pixels."""
-    to_cells: np.ndarray
-    """The homography from visible pixels to the columns and rows of `shifts`."""
-
-    def at(self, points: np.ndarray) -> np.ndarray:
-        """The shifts at visible pixels, given as rows×columns×2."""
-        cells = cv2.transform(points.astype(np.float32, copy=False), self.to_cells[:2])
-        return _sampled(self.shifts, cells)
 
 
 class Parallax:
@@ -180,8 +164,3 @@ def _summed(votes: Votes) -> np.ndarray:
 
 def _averaged(sums: np.ndarray) -> Votes:
     return Votes(sums[0], sums[1:] / (sums[0] + 1e-6))
-
-
-def _sampled(values: np.ndarray, places: np.ndarray) -> np.ndarray:
-    x, y = cv2.split(places)
-    return cv2.remap(values, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -30,7 +30,7 @@ class Lens:
     def __init__(self, settings: LensSettings, made_for: Size, size: Size, name: str) -> None:
         self.matrix = resizing(made_for, size) @ np.array(settings.camera_matrix)
         self.distortion = np.array(settings.distortion)
-        self._size = size
+        self._size, self._name = size, name
         self._maps: dict[Size, tuple[np.ndarray, np.ndarray]] = {}
         self._reach = np.inf
         frame = grid_points(size)
@@ -67,6 +67,15 @@ class Lens:
             )
         maps = self._maps[size]
         return cv2.remap(picture, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def reframed(self, change: np.ndarray, size: Size) -> "Lens":
+        """The same lens, for frames that the homography `change` has scaled and cut to `size`."""
+        settings = LensSettings.model_validate(self.as_keys(change))
+        return Lens(settings, size, size, self._name)
+
+    def as_keys(self, change: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        matrix = self.matrix if change is None else change @ self.matrix
+        return {"camera_matrix": matrix, "distortion": self.distortion}
 
     def _rays(self, points: np.ndarray) -> np.ndarray:
         return project(np.linalg.inv(self.matrix), points)
@@ -111,6 +120,22 @@ class Rig:
                 "visible pixels, with the shift in its last column."
             )
         return cls(ir_size, vis_size, homography / homography[2, 2], ir_lens, vis_lens)
+
+    @property
+    def sizes(self) -> tuple[Size, Size]:
+        return self.ir_size, self.vis_size
+
+    def as_settings(self, others: AlignSettings) -> AlignSettings:
+        """This geometry, with the `others` for all else."""
+        geometry = {
+            "homography": self.homography / self.homography[2, 2],
+            "points": (),
+            "ir_size": self.ir_size,
+            "vis_size": self.vis_size,
+            "ir_lens": self.ir_lens and self.ir_lens.as_keys(),
+            "vis_lens": self.vis_lens and self.vis_lens.as_keys(),
+        }
+        return AlignSettings.model_validate({**dict(others), **geometry})
 
     def to_infrared(self, points: np.ndarray) -> np.ndarray:
         """Where N×2 pixels of the visible picture lie in the infrared one."""

@@ -70,6 +70,8 @@ class AlignSettings(Section):
 
     mode: Literal["auto", "off"] = "auto"
     """`auto` uses the rig, or checks the pictures if there is none. `off` does neither."""
+    follow: bool | None = None
+    """Follow zooms and bumps, and correct parallax. By default all presets do but mchmm and nss."""
     homography: Matrix | None = None
     """From infrared pixels to visible pixels, both free of lens distortion."""
     points: tuple[Point, ...] = Field(default=(), max_length=200)

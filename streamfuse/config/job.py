@@ -18,7 +18,7 @@ from streamfuse.config.live import (
     WebSettings,
     WindowSettings,
 )
-from streamfuse.config.presets import DEFAULT_PRESET, STACK_PRESET, read_preset
+from streamfuse.config.presets import DEFAULT_PRESET, PUBLISHED, STACK_PRESET, read_preset
 from streamfuse.config.section import Location, Section, merge, validate
 from streamfuse.config.streams import (
     OutputSettings,
@@ -73,6 +73,11 @@ class Config(Section):
     _paths: tuple[Path, ...] = PrivateAttr(())
     _cameras: dict[str, "Config"] = PrivateAttr({})
     _site_name: str | None = PrivateAttr(None)
+
+    @property
+    def follows_alignment(self) -> bool:
+        wanted = self.preset not in PUBLISHED if self.align.follow is None else self.align.follow
+        return wanted and self.align.mode == "auto"
 
     @model_validator(mode="after")
     def _ends_after_its_start(self) -> Self:

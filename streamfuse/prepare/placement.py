@@ -1,10 +1,11 @@
 """Where thermal goes in the output: the working grid, the warp onto it, and the part shown."""
 
 from collections.abc import Callable
-from functools import cached_property
+from copy import copy
 
 import numpy as np
 
+from streamfuse.align.displacement import Displacement
 from streamfuse.align.geometry import Size, overlap_points, same_shape
 from streamfuse.align.rig import Rig
 from streamfuse.compute.device import Array, Device
@@ -23,12 +24,16 @@ _HARMLESS_STRIDE = 1.15
 
 
 class Placement:
-    """One alignment at one pair of frame sizes. `halvings` is chosen unless given."""
+    """One alignment at one pair of frame sizes. `halvings` is chosen unless given.
+
+    It keeps the box of an `earlier` placement, so that the output's size holds through a zoom.
+    """
 
     box: Box | None
     """The part of the visible frame that is shown, or None for all of it."""
     weight: np.ndarray | None
     """float32 on the working grid, or None where thermal covers all of it."""
+    _positions: tuple[np.ndarray, np.ndarray] | None
 
     def __init__(
         self,
@@ -39,6 +44,7 @@ class Placement:
         *,
         halvings: int | None = None,
         mask: np.ndarray | None = None,
+        earlier: "Placement | None" = None,
     ) -> None:
         if not can_place(settings, ir_size, vis_size):
             raise not_aligned(ir_size, vis_size, "there is no mapping between them")
@@ -46,29 +52,43 @@ class Placement:
             halvings = _most_halvings(Rig.from_settings(settings, ir_size, vis_size), settings.crop)
         self.halvings = halvings
         self._warp = warp = Warp(settings, ir_size, vis_size, halvings=halvings, mask=mask)
-        self.box = _on_grid(warp.overlap, vis_size, halvings) if settings.crop else None
+        if earlier:
+            self.box = earlier.box
+        else:
+            self.box = _on_grid(warp.overlap, vis_size, halvings) if settings.crop else None
         x, y, width, height = (-(-side >> halvings) for side in self.box or (0, 0, *vis_size))
-        part = np.s_[y : y + height, x : x + width]
-        map_x, map_y, weight = (
-            np.ascontiguousarray(plane[part]) for plane in (warp.map_x, warp.map_y, warp.weight)
-        )
-        self._maps, self._ir_size = (map_x, map_y), ir_size
-        self.shape = height, width
+        self.shape, self._part = (height, width), np.s_[y : y + height, x : x + width]
+        self._device, self._ir_size = device, ir_size
+        weight = np.ascontiguousarray(warp.weight[self._part])
         self.weight = None if weight.min() > 0.999 else weight
-        self._move: Callable[[Array], Array] = (
-            device.to_device if warp.is_identity and not self.box else device.warp(map_x, map_y)
-        )
+        self._use(warp.map_x, warp.map_y, is_identity=warp.is_identity and not self.box)
 
     def __call__(self, plane: np.ndarray) -> Array:
         """A thermal plane on the working grid, on the device."""
         return self._move(self._warp.shrink(plane))
 
-    @cached_property
+    def displaced(self, displacement: Displacement | None) -> "Placement":
+        if displacement is None:
+            return self
+        other = copy(self)
+        other._use(*self._warp.displaced_maps(displacement))
+        return other
+
+    @property
     def positions(self) -> tuple[np.ndarray, np.ndarray]:
         """The x and y in the thermal frame that each pixel of the working grid shows."""
-        sides = zip(self._maps, self._ir_size, self._warp.source_size, strict=True)
-        x, y = ((plane + 0.5) * (side / shrunk) - 0.5 for plane, side, shrunk in sides)
-        return x, y
+        if self._positions is None:
+            sides = zip(self._maps, self._ir_size, self._warp.source_size, strict=True)
+            x, y = ((plane + 0.5) * (side / shrunk) - 0.5 for plane, side, shrunk in sides)
+            self._positions = x, y
+        return self._positions
+
+    def _use(self, *maps: np.ndarray, is_identity: bool = False) -> None:
+        self._maps = [np.ascontiguousarray(plane[self._part]) for plane in maps]
+        self._positions = None
+        self._move: Callable[[Array], Array] = (
+            self._device.to_device if is_identity else self._device.warp(*self._maps)
+        )
 
 
 def can_place(settings: AlignSettings, ir_size: Size, vis_size: Size) -> bool:

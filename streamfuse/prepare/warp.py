@@ -5,11 +5,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from streamfuse.align.displacement import Displacement
 from streamfuse.align.geometry import (
+    NODE_STEP,
     Size,
+    between_nodes,
     grid_points,
     inside,
-    resizing,
+    nodes_of,
     size_of,
 )
 from streamfuse.align.rig import Rig
@@ -17,8 +20,6 @@ from streamfuse.config.align import AlignSettings
 from streamfuse.errors import InputError
 from streamfuse.limits import MIN_SIDE
 
-_NODE_STEP = 8
-"""The geometry is smooth, so it is computed at every eighth pixel and interpolated."""
 _SLACK = 1.0
 """Thermal pixels past its border that still count as covered, so that a sliver gets no fade."""
 
@@ -52,7 +53,11 @@ class Warp:
         self._rig = Rig.from_settings(settings, ir_size, vis_size)
         self.size = -(-vis_size[0] >> halvings), -(-vis_size[1] >> halvings)
         self._scale = 2**halvings  # exactly, so an odd side's last working pixel overhangs
-        x, y = self._thermal_positions()
+        self._nodes = (nodes_of(self.size) + 0.5) * self._scale - 0.5
+        self._places = self._rig.to_infrared(self._nodes.reshape(-1, 2)).T.reshape(
+            2, *self._nodes.shape[:2]
+        )
+        x, y = (between_nodes(plane, self.size) for plane in self._places)
         covered = self._covers(x, y)
         # What overhangs the frame is not a gap in the coverage.
         if vis_size[0] % self._scale:
@@ -62,9 +67,7 @@ class Warp:
         if not covered.any():
             raise _no_overlap()
         self.source_size = self._size_without_aliasing()
-        to_source = resizing(ir_size, self.source_size).tolist()
-        self.map_x = (x * to_source[0][0] + to_source[0][2]).clip(0, self.source_size[0] - 1)
-        self.map_y = (y * to_source[1][1] + to_source[1][2]).clip(0, self.source_size[1] - 1)
+        self.map_x, self.map_y = self._maps_through(self._places)
         self.is_identity = self.source_size == self.size and self._stays_in_place()
         self.weight = _feathered(covered, settings.feather, outwards=settings.crop)
         if mask is not None:
@@ -78,6 +81,15 @@ class Warp:
         return cv2.remap(
             source, self.map_x, self.map_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
+
+    def displaced_maps(self, displacement: Displacement) -> tuple[np.ndarray, np.ndarray]:
+        """`map_x` and `map_y`, with thermal moved on by this."""
+        shifts, (down, across), places = displacement.at(self._nodes), self._slopes, self._places
+        moved = places - across * shifts[..., 0] - down * shifts[..., 1]
+        # The shift dies away at thermal's border, whose last pixels would be drawn out to a band.
+        last = np.subtract(self._rig.ir_size, 1)[:, None, None]
+        low, high = np.minimum(places, places / 2), np.maximum(places, (places + last) / 2)
+        return self._maps_through(moved.clip(low, high))
 
     def shrink(self, plane: np.ndarray) -> np.ndarray:
         """The plane that the maps index."""
@@ -119,21 +131,18 @@ class Warp:
     def _from_grid(self, points: np.ndarray) -> np.ndarray:
         return self._rig.to_infrared((points + 0.5) * self._scale - 0.5)
 
-    def _thermal_positions(self) -> tuple[np.ndarray, np.ndarray]:
-        # Nodes lie where cv2.resize puts the pixels of a small picture, with a spare on each side.
-        across, down = (
-            (np.arange(-1, side // _NODE_STEP + 2) + 0.5) * _NODE_STEP - 0.5 for side in self.size
-        )
-        nodes = self._from_grid(np.stack(np.meshgrid(across, down), axis=-1).reshape(-1, 2))
-        planes = nodes.T.reshape(2, len(down), len(across)).astype(np.float32)
-        grid = np.s_[_NODE_STEP:, _NODE_STEP:]
+    def _maps_through(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the thermal x and y at each node."""
         x, y = (
-            cv2.resize(plane, None, fx=_NODE_STEP, fy=_NODE_STEP)[grid][
-                : self.size[1], : self.size[0]
-            ]
-            for plane in planes
+            between_nodes((plane + 0.5) * (shrunk / side) - 0.5, self.size).clip(0, shrunk - 1)
+            for plane, side, shrunk in zip(places, self._rig.ir_size, self.source_size, strict=True)
         )
         return x, y
+
+    @cached_property
+    def _slopes(self) -> list[np.ndarray]:
+        """Thermal pixels for each visible one, down and across."""
+        return np.gradient(self._places, NODE_STEP * self._scale, axis=(1, 2))
 
     def _size_without_aliasing(self) -> Size:
         ir_size = self._rig.ir_size

@@ -163,17 +163,17 @@ def test_unrelated_stills_each_get_their_own_mapping(tmp_path, caplog):
     vis = [look(1, seed=n) for n in range(4)]
     sources = write_folder(tmp_path / "ir", ir), write_folder(tmp_path / "vis", vis)
     pictures, report = thermal_alone(*sources)
-    for n in (0, 2):
+    for n in range(3):
         truth = look(0, homography=np.eye(3), size=VIS_SIZE, seed=n)
         assert np.abs(pictures[n] - truth)[30:130, 60:].mean() < 3
-    assert all(np.array_equal(pictures[n], ir[n]) for n in (1, 3))
+    assert np.array_equal(pictures[3], ir[3])
     assert report.alignment == {"mapping": "each pair"}
     assert [line[:3] for line in caplog.messages if "Aligned" in line] == ["0: ", "2: "]
     assert "registered" not in caplog.text
 
 
 def test_a_still_with_no_answer_borrows_from_the_same_two_cameras(tmp_path, caplog):
-    ir, vis = [look(0), look(0, seed=1)], [look(1), look(1, seed=2)]
+    ir, vis = [look(0), look(0, seed=1)], [look(1), look(1, seed=2) // 40]
     pictures, _ = thermal_alone(
         write_folder(tmp_path / "ir", ir), write_folder(tmp_path / "v", vis)
     )
@@ -190,7 +190,8 @@ def test_a_source_that_is_read_once_is_aligned_by_its_first_pair_and_loses_no_fr
 def test_an_alignment_resolved_earlier_is_not_checked_again(tmp_path):
     ir = look(0, homography=translation(25, 0), size=VIS_SIZE)
     paths = write_image(tmp_path / "ir.png", ir), write_image(tmp_path / "vis.png", look(1))
-    config, sink = load_config(preset="fast", fusion={"balance": 1}), ListSink()
+    config = load_config(preset="fast", fusion={"balance": 1}, align={"follow": False})
+    sink = ListSink()
     fuse_streams(*paths, sink, config=config, alignment=AlignSettings(offset=0))
     assert np.array_equal(sink.frames[0].luma, ir)
 

@@ -195,8 +195,9 @@ def test_a_sinks_error_reaches_the_caller(count):
 
 
 def test_bad_input_in_mid_run_is_a_failure_not_bad_usage():
+    thermal = ArraySource([texture(), texture(0, 48, 48)])
     with pytest.raises(StreamfuseError, match="Stopped at frame 2") as caught:
-        fused(ArraySource([texture(), texture(0, 48, 48)]), ArraySource(textures(2)))
+        fused(thermal, ArraySource(textures(2)), align={"follow": False})
     assert not isinstance(caught.value, InputError)
 
 

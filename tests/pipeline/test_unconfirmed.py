@@ -38,10 +38,11 @@ def test_the_report_of_one_pair(tmp_path, caplog, name, is_confirmed):
 
 def test_folders_of_stills_name_the_doubtful_pair(caplog):
     report = fuse_streams("ir", "vis", "out/", config=CONFIG)
-    (doubt,) = report.alignment["doubts"]
+    doubt, verdict = report.alignment["doubts"]
+    assert verdict.startswith("odd: the two pictures do not fit")
     assert doubt.startswith("odd")
     assert DOUBT in doubt
-    assert warnings(caplog) == [doubt]
+    assert warnings(caplog) == [doubt, verdict]
 
 
 def test_a_batch_warns_of_stills_and_of_videos_in_chunks(tmp_path):

@@ -80,7 +80,7 @@ def test_a_caller_gets_targets_and_events_where_the_marks_are(pair, layout, left
 
 def test_boxes_follow_a_rig_and_a_cropped_output(pair):
     sink = Samples()
-    align = {"homography": [[1.5, 0, 60], [0, 1.5, 40], [0, 0, 1]], "crop": True}
+    align = {"homography": [[1.5, 0, 60], [0, 1.5, 40], [0, 0, 1]], "crop": True, "follow": False}
     fuse_streams(*pair, sink, config=SETTINGS | {"align": align, "watch": True})
     ((x, y, width, height),) = [target.box for target in sink.samples[-1].targets]
     assert (x + width / 2, y, height) == pytest.approx((180, 120, 60), abs=6)

@@ -46,7 +46,7 @@ class _OneBlasThread:
                 self._limit.restore_original_limits()
 
 
-_ONE_BLAS_THREAD = _OneBlasThread()
+ONE_BLAS_THREAD = _OneBlasThread()
 
 
 class CpuDevice:
@@ -107,7 +107,7 @@ class CpuDevice:
         return self._workers.map(lambda index: task(parts[index]), len(parts))
 
     def algebra(self) -> AbstractContextManager[object]:
-        return _ONE_BLAS_THREAD
+        return ONE_BLAS_THREAD
 
     def warp(self, map_x: np.ndarray, map_y: np.ndarray) -> Callable[[Array], Array]:
         return lambda image: cv2.remap(

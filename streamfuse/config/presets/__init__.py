@@ -14,6 +14,8 @@ from streamfuse.errors import InputError
 DEFAULT_PRESET = "standard"
 STACK_PRESET = "nss"
 """The default for the kinds focus and medical."""
+PUBLISHED = ("mchmm", "nss")
+"""The methods as their papers give them, which take the pictures as they come."""
 
 
 def preset_names() -> list[str]:

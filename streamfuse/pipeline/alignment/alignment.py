@@ -1,20 +1,28 @@
 """The one object that says how thermal lies on the visible picture, throughout a run."""
 
 import logging
+import math
 import threading
+import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
-from streamfuse.align.geometry import Size, size_of
+from streamfuse.align.geometry import Size, same_shape, size_of
+from streamfuse.align.results import Mapping
 from streamfuse.align.rig import Rig
+from streamfuse.align.space import find_mapping
+from streamfuse.align.view import Scene
 from streamfuse.capture import Source
 from streamfuse.config.align import AlignSettings
 from streamfuse.config.editing import set_keys
 from streamfuse.config.job import Config
 from streamfuse.errors import InputError, NotAlignedError, StreamfuseError
 from streamfuse.frame import Frame
+from streamfuse.pipeline.alignment.history import History
 from streamfuse.pipeline.alignment.measuring import CameraPair
 from streamfuse.pipeline.alignment.nudging import MAPPING_KEYS, nudged, rig_file, with_homography
 from streamfuse.pipeline.alignment.resolve import (
@@ -26,6 +34,7 @@ from streamfuse.prepare.placement import can_place
 from streamfuse.sample import Sample
 
 if TYPE_CHECKING:
+    from streamfuse.pipeline.alignment.followed import FollowedMapping
     from streamfuse.pipeline.live.cameras import Cameras
 
 logger = logging.getLogger("streamfuse")
@@ -34,6 +43,9 @@ _FIRST_LOOK, _LATER_LOOKS = 1.5, 6.0
 """Seconds of video. Later tries are long enough to use movement."""
 _LONGEST_PAUSE = 120.0
 _MOST_UNDONE = 1000
+_HELD_SECONDS = 60.0
+"""After a nudge nothing is followed for so long, so that the operator sees the mapping itself."""
+_NOT_ALIGNED, _CONTRADICTED = "Not aligned", "The cameras' views do not match"
 
 
 class Alignment:
@@ -51,7 +63,10 @@ class Alignment:
         self._is_resolved = is_live
         self._sizes: tuple[Size, Size] | None = None
         self._found: dict[tuple[Size, Size], AlignSettings] = {}
-        self._doubts: list[str] = []
+        self._history = History(quiet=quiet)
+        self._followed: FollowedMapping | None = None
+        self._searches = SimpleQueue[tuple[Scene, Future[Mapping]]]()
+        self._time, self._held_until = 0.0, -math.inf
         self._are_stills = False
         self._file: Path | None = None
         self._lock = threading.Lock()
@@ -59,7 +74,8 @@ class Alignment:
     @property
     def settings(self) -> AlignSettings:
         """What holds now."""
-        return self._steps[-1]
+        start, followed = self._steps[-1], self._followed
+        return followed.settings if followed and followed.start is start else start
 
     def look_ahead(
         self,
@@ -83,10 +99,17 @@ class Alignment:
             )
 
     def search(self, cameras: "Cameras", stopping: threading.Event) -> None:
-        """Try until the cameras' scene gives a sure answer, which may be only at dawn."""
-        seconds, pause = _FIRST_LOOK, 1.0
-        while self._origin == "searching" and not stopping.wait(0.1):
-            if not (self._sizes and cameras.are_up) or self._is_nudged:
+        """Make a live run's searches, which would hold its frames up.
+
+        With no rig it tries until the scene gives a sure answer, which may be only at dawn.
+        """
+        seconds, pause, due = _FIRST_LOOK, 1.0, 0.0
+        while not stopping.wait(0.1):
+            while not self._searches.empty():
+                scene, answer = self._searches.get()
+                answer.set_result(find_mapping(scene))
+            is_wanted = self._origin == "searching" and not self._is_nudged
+            if not (is_wanted and self._sizes and cameras.are_up and time.monotonic() >= due):
                 continue
             try:
                 thermal, visible = cameras.excerpts(seconds, stopping)
@@ -95,21 +118,70 @@ class Alignment:
             except InputError as error:  # A camera may have gone, or changed its picture.
                 logger.warning("A search for the alignment failed, and goes on. %s", error)
             if self._origin != "searching" or stopping.is_set():
-                return
+                seconds, pause = _FIRST_LOOK, 1.0
+                continue
             if seconds == _FIRST_LOOK:
                 logger.info("The scene gives no sure alignment yet. The search goes on.")
-            stopping.wait(pause)
+            due = time.monotonic() + pause
             seconds, pause = _LATER_LOOKS, min(2 * pause, _LONGEST_PAUSE)
 
     def update(self, sample: Sample) -> Sample:
         """Give a decoded sample its mapping. With none, cameras get a notice and files an error."""
-        if sample.thermal and sample.visible:
-            self._sizes = sizes = size_of(sample.thermal.plane), size_of(sample.visible.luma)
-            if not self._is_live and (sample.starts_afresh or not self._is_resolved):
-                self._adopt(self._resolve_pair(sample, sizes))
-            if self._is_live and not can_place(self.settings, *sizes):
-                return sample.with_notice("Not aligned")
-        return replace(sample, mapping=self.settings)
+        if not (sample.thermal and sample.visible):
+            return replace(sample, mapping=self.settings)
+        sizes = size_of(sample.thermal.plane), size_of(sample.visible.luma)
+        before, self._sizes, self._time = self._sizes or sizes, sizes, sample.time
+        is_new = sample.starts_afresh or not all(map(same_shape, before, sizes))
+        if not self._is_resolved or (is_new and not self._can_follow_to(sizes)):
+            self._start_again(sample, sizes)
+        if self._is_live and not can_place(self.settings, *sizes) and not self._followed:
+            return sample.with_notice(_NOT_ALIGNED)
+        if not self._config.follows_alignment:
+            return replace(sample, mapping=self.settings)
+        return self._follow(
+            sample, sizes, is_held=sizes == before and self._time < self._held_until
+        )
+
+    def _can_follow_to(self, sizes: tuple[Size, Size]) -> bool:
+        """Whether new shapes are the same two cameras, and edge to edge will not do for them."""
+        is_registered = not self._steps[-1].has_mapping and same_shape(*sizes)
+        is_unknown = self._origin == "searching" and not self._is_nudged
+        return bool(self._followed) and not (self._are_stills or is_registered or is_unknown)
+
+    def _start_again(self, sample: Sample, sizes: tuple[Size, Size]) -> None:
+        self._followed = None
+        if not self._is_live:
+            self._adopt(self._resolve_pair(sample, sizes))
+        elif self._origin in ("found", "registered"):
+            with self._lock:
+                self._steps, self._origin = [self._config.align], "searching"
+
+    def _follow(self, sample: Sample, sizes: tuple[Size, Size], *, is_held: bool) -> Sample:
+        # It needs the compiler, which is slow to import.
+        from streamfuse.pipeline.alignment.followed import FollowedMapping
+
+        assert sample.thermal and sample.visible  # noqa: PT018
+        start, followed = self._steps[-1], self._followed
+        if followed is None or followed.start is not start:
+            search = self._search_later if self._is_live else None
+            followed = self._followed = FollowedMapping(start, sizes, search)
+        if not is_held:
+            moves = followed.moves
+            followed.update(sample.thermal, sample.visible.luma, sample.time)
+            self._history.note_moves(followed.moves - moves, sample.time)
+        if not sample.is_warm_up:
+            still = (sample.visible.name or "A pair") if self._are_stills else None
+            self._history.note_frame(sample.time, is_hidden=followed.is_contradicted, still=still)
+        if followed.is_guessed and self._is_live:  # It may be dark, so both pictures are shown.
+            return sample.with_notice(_NOT_ALIGNED)
+        if followed.is_contradicted:
+            sample = replace(sample, is_misaligned=True).with_notice(_CONTRADICTED)
+        return replace(sample, mapping=followed.settings, displacement=followed.displacement)
+
+    def _search_later(self, scene: Scene) -> Future[Mapping]:
+        answer = Future[Mapping]()
+        self._searches.put((scene, answer))
+        return answer
 
     def nudge(self, x: float, y: float, scale: float, degrees: float) -> None:
         with self._lock:
@@ -121,12 +193,15 @@ class Alignment:
     def place(self, rig: Rig, offset: float | None) -> None:
         """Take the operator's own mapping, and offset if there is one, as a nudge is taken."""
         with self._lock:
-            step = with_homography(self._config.align, rig.homography, (rig.ir_size, rig.vis_size))
+            step = with_homography(self.settings, rig.homography, rig.sizes)
             offset_now = self.settings.offset if offset is None else offset
             self._step(step.model_copy(update={"offset": offset_now}))
 
     def _step(self, settings: AlignSettings) -> None:
-        self._steps = [self._steps[0], *self._steps[1:][-_MOST_UNDONE:], settings]
+        """An undo leads back to what was shown, which may have been followed from the last step."""
+        first, *later = *self._steps[:-1], self.settings
+        self._steps = [first, *later[-_MOST_UNDONE:], settings]
+        self._held_until = self._time + _HELD_SECONDS
 
     def undo(self, *, everything: bool) -> None:
         """Take back the last nudge, or all of them."""
@@ -141,6 +216,7 @@ class Alignment:
                 raise StreamfuseError("There is no alignment to save yet.")
             values = settings.model_dump(mode="json", include=MAPPING_KEYS)
             values |= {"offset": settings.offset} if settings.offset != self._saved.offset else {}
+            values |= settings.model_dump(mode="json", include=_resized_lenses(settings, given))
             values |= {"points": []} if given.points else {}
             values |= {"mode": "auto"} if given.mode == "off" else {}
             path = self._file = self._file or rig_file(self._config)
@@ -158,18 +234,16 @@ class Alignment:
             "file": self._file and str(self._file),
         }
 
-    def problems(self) -> list[str]:
-        """Why a live run is unhealthy, beyond the notices on its samples."""
-        return []
-
     def describe(self) -> dict[str, Any]:
         """For the report: where the mapping came from, and all that a rig would hold."""
-        doubts = {"confirmed": False, "doubts": self._doubts} if self._doubts else {}
+        history, start = self._history.describe(), self._steps[-1]
         if self._are_stills and self._origin not in ("off", "rig"):
-            return {"mapping": "each pair", **doubts}
-        keys = self.settings.model_dump(mode="json", exclude_defaults=True, exclude={"mode"})
-        offset = self.settings.visible_time(0)
-        return {"mapping": self.status()["state"], **doubts, **keys, "offset": offset}
+            return {"mapping": "each pair", **history}
+        keys = start.model_dump(mode="json", exclude_defaults=True, exclude={"mode", "follow"})
+        if self.settings is not start and not self._are_stills:
+            keys["last"] = self.settings.model_dump(mode="json", include=MAPPING_KEYS)
+        offset = start.visible_time(0)
+        return {"mapping": self.status()["state"], **history, **keys, "offset": offset}
 
     @property
     def _is_nudged(self) -> bool:
@@ -201,7 +275,7 @@ class Alignment:
         say = notices.append if self._quiet or self._are_stills else logger.info
         prefix = f"{name}: " if name else ""
         found = resolve_alignment(
-            thermal, visible, self._config, say, lambda text: self._doubt(prefix + text)
+            thermal, visible, self._config, say, lambda text: self._history.doubt(prefix + text)
         )
         for notice in notices if found.homography else ():
             logger.info("%s", prefix + notice)
@@ -217,16 +291,15 @@ class Alignment:
             if sizes not in self._found:
                 raise NotAlignedError(f"{name}: {error}" if name else str(error)) from None
             # Two odd shapes that come again are the same two cameras.
-            self._doubt(
+            self._history.doubt(
                 f"{name or 'A pair'} gives no sure mapping, and takes that of the last pair of its "
                 "sizes."
             )
         return self._found[sizes]
 
-    def _doubt(self, text: str) -> None:
-        self._doubts.append(text)
-        if not self._quiet:
-            logger.warning("%s", text)
+
+def _resized_lenses(settings: AlignSettings, given: AlignSettings) -> set[str]:
+    return {key for key in ("ir_lens", "vis_lens") if getattr(settings, key) != getattr(given, key)}
 
 
 class Still(Source):

@@ -72,7 +72,7 @@ class CameraPair:
         start = max(-offset, 0) + (1.0 if self.ir.opens_blank or self.vis.opens_blank else 0.0)
         for time in chain([start], self._motions(start + _GLANCE / 2, _GLANCE)):
             ir, vis = self._clips((time, _GLANCE), (time + offset, _GLANCE))
-            verdict = ir and vis and seem_out_of_step(ir, vis, self.rig.homography, offset)
+            verdict = seem_out_of_step(ir, vis, self.rig.homography, offset) if ir and vis else None
             if verdict is not None:
                 return verdict
         return False
@@ -95,15 +95,8 @@ class CameraPair:
 
     def settle(self, measurement: Measurement) -> AlignSettings:
         """The settings with the mapping at the sources' sizes, and the offset if it is sure."""
-        found = {
-            "homography": measurement.mapping.homography,
-            "points": (),
-            "ir_size": self.ir.size,
-            "vis_size": self.vis.size,
-        }
-        for name, lens in (("ir_lens", self.rig.ir_lens), ("vis_lens", self.rig.vis_lens)):
-            found[name] = lens and {"camera_matrix": lens.matrix, "distortion": lens.distortion}
-        return AlignSettings.model_validate({**dict(self.settle_time(measurement)), **found})
+        rig = replace(self.rig, homography=measurement.mapping.homography)
+        return rig.as_settings(self.settle_time(measurement))
 
     def settle_time(self, measurement: Measurement) -> AlignSettings:
         """The settings with the offset if it is sure. They still suit frames of any size."""

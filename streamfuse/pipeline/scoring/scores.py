@@ -78,7 +78,11 @@ def score_streams(
     has_rate = config.ir.fps or config.vis.fps
     are_named = len(images) == len(sources) and (images[0].is_still or not has_rate)
     matches = named_triples(*images) if are_named else []
-    recordings = Recordings(thermal, visible, config, quiet=True)
+    # Scores are of the sources as they come, whatever made the fused picture.
+    align = config.align.model_copy(update={"follow": bool(config.align.follow)})
+    recordings = Recordings(
+        thermal, visible, config.model_copy(update={"align": align}), quiet=True
+    )
     if matches and not recordings.is_shifted:
         names = names or list(NAMES)
         triples = by_name(recordings, matches, config, problems)

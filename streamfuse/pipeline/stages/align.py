@@ -15,8 +15,5 @@ class Align(Stage):
     def status(self) -> dict[str, Any]:
         return {"alignment": self.context.alignment.status()}
 
-    def problems(self) -> list[str]:
-        return self.context.alignment.problems()
-
     def findings(self) -> dict[str, Any]:
         return {"alignment": self.context.alignment.describe()}

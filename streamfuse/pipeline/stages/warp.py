@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from streamfuse.align.displacement import Displacement
 from streamfuse.align.geometry import Size, size_of
 from streamfuse.config.align import AlignSettings
 from streamfuse.frame import Frame
@@ -14,7 +15,7 @@ from streamfuse.sample import Sample, WarpedThermal
 
 
 class WarpThermal(Stage):
-    """The first mapping chooses the working grid, and later ones keep it."""
+    """The first mapping chooses the working grid and the crop, and later ones keep them."""
 
     name = "prepare"
     may_stall = True
@@ -24,6 +25,8 @@ class WarpThermal(Stage):
         self._device = context.fuser.device
         self._shutter = FrozenShutter()
         self._halvings: dict[Size, int] = {}
+        self._cropped: dict[Size, Placement] = {}
+        self._displaced: tuple[Placement, Displacement | None, Placement] | None = None
         self._placement: tuple[object, Placement] | None = None
         self._warped: WarpedThermal | None = None
 
@@ -36,6 +39,10 @@ class WarpThermal(Stage):
             self._shutter.reset()
             return replace(sample, visible=_within(visible, self._place_of_missing(mapping, size)))
         placement = self._place(mapping, size_of(thermal.plane), size, thermal.weight)
+        if sample.is_misaligned:
+            self._shutter.reset()
+            return replace(sample, visible=_within(visible, placement))
+        placement = self._displace(placement, sample.displacement)
         warped = self._warped
         if not warped or warped.decoded is not thermal or warped.placement is not placement:
             warped = self._warped = WarpedThermal(thermal, placement, self._device)
@@ -46,7 +53,9 @@ class WarpThermal(Stage):
 
     def reset(self) -> None:
         self._shutter.reset()
-        self._halvings.clear()
+        if not self.context.is_video:
+            self._halvings.clear()
+            self._cropped.clear()
 
     def _place(
         self, mapping: AlignSettings, ir_size: Size, vis_size: Size, mask: np.ndarray | None
@@ -54,18 +63,29 @@ class WarpThermal(Stage):
         key = mapping, ir_size, vis_size, mask is None  # the mask follows from the size
         if self._placement is None or self._placement[0] != key:
             halvings = self._halvings.get(vis_size, self.context.config.halvings)
-            self._placement = key, Placement(*key[:3], self._device, halvings=halvings, mask=mask)
-        self._halvings[vis_size] = self._placement[1].halvings
-        return self._placement[1]
+            earlier = self._cropped.get(vis_size)
+            self._placement = (
+                key,
+                Placement(*key[:3], self._device, halvings=halvings, mask=mask, earlier=earlier),
+            )
+        placement = self._placement[1]
+        self._halvings[vis_size] = placement.halvings
+        if mapping.crop and mapping.has_mapping:
+            self._cropped[vis_size] = placement
+        return placement
+
+    def _displace(self, placement: Placement, displacement: Displacement | None) -> Placement:
+        if self._displaced is None or self._displaced[:2] != (placement, displacement):
+            self._displaced = placement, displacement, placement.displaced(displacement)
+        return self._displaced[2]
 
     def _place_of_missing(self, mapping: AlignSettings, vis_size: Size) -> Placement | None:
         """A cropped output keeps its size while thermal is missing."""
         if not (mapping.crop and mapping.has_mapping):
             return None
-        last = self._warped.decoded if self._warped else None
-        ir_size = size_of(last.plane) if last else mapping.ir_size
-        mask = last.weight if last else None
-        return self._place(mapping, ir_size, vis_size, mask) if ir_size else None
+        if vis_size in self._cropped or not mapping.ir_size:
+            return self._cropped.get(vis_size)
+        return self._place(mapping, mapping.ir_size, vis_size, None)
 
     def _weight(self, warped: WarpedThermal, visible: Frame) -> np.ndarray | None:
         cover, shape = warped.placement.weight, warped.placement.shape

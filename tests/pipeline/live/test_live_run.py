@@ -203,14 +203,19 @@ def test_one_camera_with_both_views_is_opened_once():
     )
 
 
-def test_a_camera_that_changes_shape_later_does_not_end_the_run():
+@pytest.mark.parametrize("follow", [True, False])
+def test_a_camera_that_changes_shape_later_does_not_end_the_run(follow):
     rig = {"mode": "auto", "homography": np.eye(3), "ir_size": [96, 64], "vis_size": [96, 64]}
+    rig["follow"] = follow
     thermal, watcher = FakeCamera(), Watcher()
     with Live(thermal, FakeCamera(), watcher, config=quick_config(align=rig)) as live:
         watcher.wait_for_fusion()
         thermal.picture = texture(0, 96, 96)
-        watcher.wait_for_notices("Not fused: check the settings")
-        assert "different shape" in live.status()["problems"][-1]
+        if follow:
+            wait_for(lambda: (now := watcher.sample).warped and now.mapping.ir_size == (96, 96))
+        else:
+            watcher.wait_for_notices("Not fused: check the settings")
+            assert "different shape" in live.status()["problems"][-1]
         thermal.picture = texture(0, 96, 64)
         watcher.wait_for_fusion()
 

@@ -12,6 +12,7 @@ const ALIGNMENTS = {
   registered: ["Lined up", "The cameras' pictures line up as they come, so thermal is not moved."],
   found: ["Found", "Thermal was lined up from the scene. Save keeps that for the next start."],
   rig: ["Saved", "Thermal is placed by the saved alignment, which is called a rig."],
+  followed: ["Followed", "A camera has moved or zoomed since the alignment was saved, and thermal has followed it."],
   nudged: ["Not saved", "Thermal was moved by hand. Save keeps that for the next start."],
 };
 
@@ -57,7 +58,8 @@ function nudgeOf(button) {
 }
 
 function showAlignment(alignment) {
-  const [state, meaning] = ALIGNMENTS[alignment?.state] ?? [alignment?.state ?? "", ""];
+  const key = alignment?.state === "rig" && alignment.unsaved ? "followed" : alignment?.state;
+  const [state, meaning] = ALIGNMENTS[key] ?? [key ?? "", ""];
   setText($("#alignment"), state);
   setText($("#alignment-meaning"), meaning);
   $("#save").disabled = !alignment?.unsaved;

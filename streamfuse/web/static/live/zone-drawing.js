@@ -6,6 +6,8 @@ import { $, element, percent, placeIn, svgElement } from "../common/dom.js";
 const GRAB_PIXELS = 18;
 const layer = $("#zones");
 
+export const isZone = (shape) => "name" in shape;
+
 function at([x, y], target) {
   Object.assign(target.style, { left: percent(x), top: percent(y) });
   return target;
@@ -16,7 +18,7 @@ export function drawZones(shapes, selected, activeNames) {
   const labels = [];
   for (const shape of shapes) {
     const outline = svgElement("polygon", { points: shape.polygon.join(" ") });
-    outline.classList.toggle("excluded", shape.name === undefined);
+    outline.classList.toggle("excluded", !isZone(shape));
     outline.classList.toggle("active", activeNames.has(shape.name));
     outline.classList.toggle("selected", shape === selected);
     outlines.append(outline);

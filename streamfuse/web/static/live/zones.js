@@ -3,11 +3,11 @@
 import { $, element, setText } from "../common/dom.js";
 import { say, sayFailure } from "../common/message.js";
 import { ofAllTabs } from "../common/storage.js";
-import { drawZones, editCorners } from "./zone-drawing.js";
+import { drawZones, editCorners, isZone } from "./zone-drawing.js";
 
 const HINTS = {
   none: "With no zone, the whole picture is watched.",
-  some: "Only these zones raise events. Choose one to change its outline.",
+  some: "Only these zones raise events. They can be renamed and reshaped.",
   drawing: "Click or tap its corners on the picture, in order, and then save.",
   editing: "Drag a corner to move it, click to add one, or double-click one to remove it.",
 };
@@ -61,11 +61,9 @@ export class Zones {
     if (this.#shapes.some(({ polygon }) => polygon.length < 3)) {
       return say("Each outline needs at least three corners. Add some, or delete it.", "bad");
     }
-    const { zones = [], exclude = [] } = Object.groupBy(this.#shapes, ({ name }) =>
-      name === undefined ? "exclude" : "zones",
-    );
-    const body = { zones: zones.map(({ isNew, ...zone }) => zone), exclude: exclude.map(({ polygon }) => polygon) };
-    this.#saved = await this.#camera.json("zones", { method: "PUT", body });
+    const zones = this.#shapes.filter(isZone).map(({ isNew, ...zone }) => zone);
+    const exclude = this.#shapes.filter((shape) => !isZone(shape)).map(({ polygon }) => polygon);
+    this.#saved = await this.#camera.json("zones", { method: "PUT", body: { zones, exclude } });
     this.#revert();
     say("The zones are saved.");
   }
@@ -98,10 +96,10 @@ export class Zones {
   #rowOf(shape) {
     const field = element("input", { className: "grow", maxLength: 64, ariaLabel: "Name" });
     const remove = element("button", { ariaLabel: "Delete" }, "×");
-    const row = element("li", { className: "row" }, field, remove);
+    const edit = element("button", { className: "edit", onclick: () => this.#select(shape) }, "Outline");
+    const row = element("li", { className: "row" }, field, edit, remove);
     field.value = shape.name ?? "Ignored area";
-    field.readOnly = shape.name === undefined;
-    field.onfocus = () => this.#select(shape);
+    field.readOnly = !isZone(shape);
     field.oninput = () => {
       shape.name = field.value;
       this.#changed();
@@ -117,7 +115,7 @@ export class Zones {
 
   #draw() {
     const [shapes, selected] = [this.#shapes, this.#selected];
-    const count = shapes.filter(({ name }) => name !== undefined).length;
+    const count = shapes.filter(isZone).length;
     drawZones(always.checked || panel.open ? shapes : [], selected, this.#activeNames);
     shapes.forEach((shape, at) => list.children[at].classList.toggle("selected", shape === selected));
     const hint = selected ? (selected.isNew ? "drawing" : "editing") : count ? "some" : "none";

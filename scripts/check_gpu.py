@@ -18,13 +18,12 @@ from statistics import median
 import cv2
 import numpy as np
 
-from streamfuse import Fuser, InputError
+from streamfuse import Frame, Fuser, InputError, Sample, Sink, fuse_streams, load_config
 from streamfuse.capture import open_source
 from streamfuse.compute.choose import choose_device
 from streamfuse.config.presets import preset_names
 from streamfuse.config.streams import OutputSettings
 from streamfuse.demo.scene import RoadScene
-from streamfuse.pipeline import fuse_streams, load_config
 from streamfuse.sinks.nvenc import nvenc_options
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -41,6 +40,7 @@ AIMS = {(640, 512): 1.0, (1920, 1080): 3.0}
 """Milliseconds on an H100, from grey host frames to a host frame."""
 AIMED_PRESETS = ("mchmm", "standard")
 DEVICES = ("cuda", "cpu")
+HALF_SIZE_RIG = {"homography": [[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]], "offset": 0, "follow": True}
 
 Frames = list[tuple[np.ndarray, np.ndarray]]
 
@@ -162,15 +162,25 @@ def write_offset_clips(folder: Path, size: tuple[int, int], count: int) -> list[
     return clips
 
 
-def print_whole_runs(folder: Path, size: tuple[int, int], presets: list[str], count: int) -> bool:
+class DisplacementCounter(Sink):
+    count = 0
+
+    def write(self, frame: Frame) -> None:
+        """The picture is read back from the file."""
+
+    def write_sample(self, sample: Sample) -> None:
+        self.count += sample.displacement is not None
+
+
+def print_whole_runs(clips: list[Path], size: tuple[int, int], presets: list[str]) -> bool:
     """Every stage from decoding to encoding, with the rig followed and its parallax corrected."""
     print(f"\n{'dB against the CPU, a whole video':36}{'worst':>12}")
-    clips = write_offset_clips(folder, size, count)
-    rig = {"homography": [[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]], "offset": 0}
+    displaced = DisplacementCounter()
 
     def fused(name: str, **settings: object) -> list[np.ndarray]:
-        fuse_streams(*clips, folder / name, config=load_config(align=rig, **settings))
-        return [frame.to_rgb() for frame in open_source(folder / name).frames()]
+        path, config = clips[0].with_name(name), load_config(align=HALF_SIZE_RIG, **settings)
+        fuse_streams(*clips, [path, displaced], config=config)
+        return [frame.to_rgb() for frame in open_source(path).frames()]
 
     def compare(label: str, on_gpu: list, on_cpu: list, least: float) -> bool:
         worst = min(psnr(*pair) for pair in zip(on_gpu, on_cpu, strict=True))
@@ -184,7 +194,18 @@ def print_whole_runs(folder: Path, size: tuple[int, int], presets: list[str], co
     encoder = "nvenc" if nvenc_options(OutputSettings(), size, on_gpu=True) else "x264"
     encoded = fused("encoded.mp4", device="cuda", **settings | {"output": {"encoder": encoder}})
     results.append(compare(f"{preset}, encoded by {encoder}", encoded, on_cpu, LEAST_ENCODED_PSNR))
+    print(f"{displaced.count} frames of these went through the dense warp.")
     return all(results)
+
+
+def print_stage_times(clips: list[Path], preset: str) -> None:
+    print(f"\nms per frame of that video with {preset} on the GPU, making its plans included")
+    for follow in (True, False):
+        config = load_config(preset=preset, device="cuda", align=HALF_SIZE_RIG | {"follow": follow})
+        report = fuse_streams(*clips, DisplacementCounter(), config=config)
+        stages = report.stage_seconds.items()
+        spent = ", ".join(f"{name} {1e3 * each / report.frames:.2f}" for name, each in stages)
+        print(f"follow: {follow!s:6}{spent}")
 
 
 def size(text: str) -> tuple[int, int]:
@@ -217,7 +238,9 @@ def main() -> int | str:
             print_profiles(frames, options.presets)
     with tempfile.TemporaryDirectory() as folder:
         even = tuple(-(-side // 4) * 4 for side in options.sizes[0])
-        passed &= print_whole_runs(Path(folder), even, options.presets, options.frames)
+        clips = write_offset_clips(Path(folder), even, options.frames)
+        passed &= print_whole_runs(clips, even, options.presets)
+        print_stage_times(clips, options.presets[-1])
     print("\nThe GPU agrees with the CPU." if passed else "\nFAILED: see DIFFERS above.")
     return int(not passed)
 

@@ -14,6 +14,7 @@ def settings(folder):
     write_segment(folder, NOON, [FIRST] * 100)
     write_segment(folder, NOON + 10, [SECOND] * 10)
     write_segment(folder, NOON + 50, [AFTER_THE_GAP] * 100, size=(160, 90))
+    write_segment(folder, NOON + 3600, [FIRST] * 380 + [SECOND] * 100)
     return "{web: 0, record: {folder: ., name: gate}}"
 
 
@@ -75,3 +76,14 @@ def test_playback_follows_the_open_segment(page, live):
     page.wait_for("video.currentTime > 0 && !video.paused")
     page.wait_for(f"video.currentTime > {page.evaluate('video.buffered.end(0)')}")
     assert page.text("#badge") == "Playback"
+
+
+def test_fast_playback_lets_go_of_what_it_has_shown(page):
+    page.call("Emulation.setTimezoneOverride", timezoneId="UTC")
+    page.choose("#go-to", typed(NOON + 3600))
+    wait_until_it_plays(page, FIRST)
+    for speed in ("2×", "4×", "8×"):
+        page.click("#speed")
+        page.wait_for_text("#speed", speed)
+    wait_until_it_plays(page, SECOND)
+    assert page.evaluate("video.buffered.start(0)") > 0

@@ -21,7 +21,12 @@ let view = "outlines";
 let takes = 0;
 let isPreviewed = false;
 
-const choice = () => ({ points: pairs.rows, time: timing.time, offset: timing.offset, drift: timing.drift });
+const choice = () => ({
+  points: pairs.rows,
+  time: timing.time,
+  offset: timing.offset,
+  drift: timing.drift,
+});
 
 function sourcePicture(side) {
   const { figure } = panes[side];
@@ -29,7 +34,10 @@ function sourcePicture(side) {
     const name = side === "thermal" ? "Thermal" : "Visible";
     let problem = null;
     try {
-      showPicture(figure, (await requestPicture(`${base}${side}.jpg`, { body, ...PATIENCE })).picture);
+      showPicture(
+        figure,
+        (await requestPicture(`${base}${side}.jpg`, { body, ...PATIENCE })).picture,
+      );
     } catch (error) {
       problem = error.message;
     }
@@ -46,7 +54,11 @@ const wantPreview = keepingUp($("#preview"), async ({ body }, isStillWanted) => 
   showButtons();
   try {
     if (body.points.length < 2) verdict = ["The preview appears after two pairs of points.", ""];
-    else showPicture($("#preview"), (await requestPicture(`${base}preview.jpg`, { body, ...PATIENCE })).picture);
+    else
+      showPicture(
+        $("#preview"),
+        (await requestPicture(`${base}preview.jpg`, { body, ...PATIENCE })).picture,
+      );
   } catch (error) {
     verdict = [error.message, "bad"];
   }
@@ -75,7 +87,11 @@ function showButtons() {
 
 function buttonOf(pair) {
   const className = isFinished(pair) ? "" : "unfinished";
-  const properties = { className, ariaPressed: pair === pairs.selected, onclick: () => pairs.select(pair) };
+  const properties = {
+    className,
+    ariaPressed: pair === pairs.selected,
+    onclick: () => pairs.select(pair),
+  };
   return element("button", properties, pairs.numberOf(pair));
 }
 
@@ -85,8 +101,10 @@ function advice() {
     const side = unfinished.thermal ? "visible" : "thermal";
     return `Now click the same place in the ${side} picture, to finish point ${pairs.numberOf(unfinished)}.`;
   }
-  if (!all.length) return "Click a place that both cameras see, in one picture and then in the other.";
-  if (all.length < 4) return "Add points far apart, at the distance that matters most. Four to eight are best.";
+  if (!all.length)
+    return "Click a place that both cameras see, in one picture and then in the other.";
+  if (all.length < 4)
+    return "Add points far apart, at the distance that matters most. Four to eight are best.";
   return "Check the preview, and save. Drag a point, or use the arrow keys, to correct it.";
 }
 
@@ -129,7 +147,10 @@ onRequestButton($("#measure"), async () => {
 });
 onRequestButton($("#save"), async () => {
   const { file } = await requestJson(`${base}save`, { body: choice(), ...PATIENCE });
-  const next = camera === null ? "Pass it to other commands with --rig. You can close this page." : "The live picture uses it now.";
+  const next =
+    camera === null
+      ? "Pass it to other commands with --rig. You can close this page."
+      : "The live picture uses it now.";
   showOnly(`Saved to ${file}. ${next}`);
   $("#save").hidden = true;
 });

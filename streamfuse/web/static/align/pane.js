@@ -56,7 +56,8 @@ export class Pane {
 
   #listen(frame) {
     const [pairs, side] = [this.#pairs, this.#side];
-    const placeOf = (event) => placeIn(frame, event).map((part, axis) => part * this.size[axis] - 0.5);
+    const placeOf = (event) =>
+      placeIn(frame, event).map((part, axis) => part * this.size[axis] - 0.5);
     let held = null;
     let wasHolding = false;
 
@@ -69,7 +70,9 @@ export class Pane {
       pairs.select(pair);
     };
     frame.onpointermove = (event) => {
-      const place = this.#inside(placeOf(event).map((pixels, axis) => pixels + (held?.grip[axis] ?? 0)));
+      const place = this.#inside(
+        placeOf(event).map((pixels, axis) => pixels + (held?.grip[axis] ?? 0)),
+      );
       if (held) pairs.move(held.pair, side, place);
       if (held || event.pointerType === "mouse") this.#magnify(place);
     };
@@ -93,7 +96,17 @@ export class Pane {
     const seen = (width / MAGNIFICATION) * (picture.width / picture.clientWidth);
     const context = magnifier.getContext("2d");
     context.reset();
-    context.drawImage(picture, x * picture.width - seen / 2, y * picture.height - seen / 2, seen, seen, 0, 0, width, width);
+    context.drawImage(
+      picture,
+      x * picture.width - seen / 2,
+      y * picture.height - seen / 2,
+      seen,
+      seen,
+      0,
+      0,
+      width,
+      width,
+    );
     context.fillStyle = "#6fe3ff";
     context.fillRect(width / 2 - 0.5, 0, 1, width);
     context.fillRect(0, width / 2 - 0.5, width, 1);

@@ -20,7 +20,8 @@ export class Timing {
     const step = (frames) => this.set({ offset: this.offset + frames * this.#sources.interval });
     $("#offset-down").onclick = () => step(-1);
     $("#offset-up").onclick = () => step(1);
-    offsetField.onchange = () => this.set({ offset: offsetField.value ? offsetField.valueAsNumber : this.offset });
+    offsetField.onchange = () =>
+      this.set({ offset: offsetField.value ? offsetField.valueAsNumber : this.offset });
   }
 
   /** `sources` is the server's description of the two. */
@@ -30,7 +31,9 @@ export class Timing {
     $("#timing").hidden = !duration;
     for (const row of [offsetSlider, offsetField]) row.parentElement.hidden = !offsets;
     Object.assign(timeSlider, { max: duration, step: interval });
-    const [min, max] = (offsets ?? [0, 0]).map((seconds) => Math.trunc(seconds / interval) * interval);
+    const [min, max] = (offsets ?? [0, 0]).map(
+      (seconds) => Math.trunc(seconds / interval) * interval,
+    );
     Object.assign(offsetSlider, { min, max, step: interval });
     this.set({ time: duration / 2, ...(isFirst && { offset, drift }) });
   }

@@ -23,7 +23,8 @@ export function slider(input, change) {
   listen("pointermove", ({ clientX, clientY }) => {
     if (touch?.gesture !== "undecided") return;
     const [across, down] = [Math.abs(clientX - touch.clientX), Math.abs(clientY - touch.clientY)];
-    if (Math.max(across, down) > DECIDING_PIXELS) touch.gesture = across > down ? "slide" : "scroll";
+    if (Math.max(across, down) > DECIDING_PIXELS)
+      touch.gesture = across > down ? "slide" : "scroll";
     settle();
   });
   listen("pointercancel", () => {

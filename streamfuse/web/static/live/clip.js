@@ -24,7 +24,8 @@ export class Clip {
       else this.select(end - USUAL_SECONDS, end);
     };
     fields.forEach((field, side) => {
-      field.onchange = () => field.value && this.#set(this.stretch.with(side, fieldTime(field.value)));
+      field.onchange = () =>
+        field.value && this.#set(this.stretch.with(side, fieldTime(field.value)));
     });
     form.onsubmit = (event) => {
       event.preventDefault();

@@ -12,7 +12,10 @@ const ALIGNMENTS = {
   registered: ["Lined up", "The cameras' pictures line up as they come, so thermal is not moved."],
   found: ["Found", "Thermal was lined up from the scene. Save keeps that for the next start."],
   rig: ["Saved", "Thermal is placed by the saved alignment, which is called a rig."],
-  followed: ["Followed", "A camera has moved or zoomed since the alignment was saved, and thermal has followed it."],
+  followed: [
+    "Followed",
+    "A camera has moved or zoomed since the alignment was saved, and thermal has followed it.",
+  ],
   nudged: ["Not saved", "Thermal was moved by hand. Save keeps that for the next start."],
 };
 
@@ -39,7 +42,8 @@ export function startControls(camera, player) {
   $("#match-points").href = `align.html${addressOf(camera.name)}`;
   $("#undo").onclick = () => send({ rig: "undo" });
   $("#reset").onclick = () => send({ rig: "reset" });
-  $("#save").onclick = () => send({ rig: "save" }, ({ alignment }) => say(`Saved to ${alignment.file}`));
+  $("#save").onclick = () =>
+    send({ rig: "save" }, ({ alignment }) => say(`Saved to ${alignment.file}`));
 
   camera.onStatus((status, askedAt) => {
     if (!commands.areKnownAt(askedAt)) return;
@@ -54,7 +58,12 @@ export function startControls(camera, player) {
 
 function nudgeOf(button) {
   const steps = (name) => Number(button.dataset[name] ?? 0) * ($("#coarse").checked ? 10 : 1);
-  return { x: steps("x"), y: steps("y"), scale: 1.005 ** steps("scale"), degrees: 0.1 * steps("degrees") };
+  return {
+    x: steps("x"),
+    y: steps("y"),
+    scale: 1.005 ** steps("scale"),
+    degrees: 0.1 * steps("degrees"),
+  };
 }
 
 function showAlignment(alignment) {

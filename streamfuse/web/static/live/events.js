@@ -21,7 +21,9 @@ export function startEvents(camera, { onNews, onChosen }) {
     const items = [...rows.values()].map(({ item }) => item);
     // Rows that stay are not moved, so that a press or the focus on one is not lost.
     for (const item of [...list.children]) if (!items.includes(item)) item.remove();
-    items.forEach((item, at) => item === list.children[at] || list.insertBefore(item, list.children[at]));
+    items.forEach(
+      (item, at) => item === list.children[at] || list.insertBefore(item, list.children[at]),
+    );
     $("#no-events").hidden = events.length > 0;
     $("#older-events").hidden = events.length < limit || limit >= MOST;
     announce(events);
@@ -47,13 +49,18 @@ export function startEvents(camera, { onNews, onChosen }) {
     const { picture } = await snapshotOf(camera, event);
     paint($("#event-picture canvas"), picture);
     picture.close();
-    setText($("#event-picture span"), `${eventTitle(event)}, ${timeText(event.best)}. It was not recorded.`);
+    setText(
+      $("#event-picture span"),
+      `${eventTitle(event)}, ${timeText(event.best)}. It was not recorded.`,
+    );
     $("#event-picture").showModal();
   }
 
   show({ events: [] });
   $("#older-events").onclick = () => (limit += PAGE);
-  camera.onStatus((status) => (status ? ($("#events-panel").hidden = !status.can.events) : announce([])));
+  camera.onStatus((status) =>
+    status ? ($("#events-panel").hidden = !status.can.events) : announce([]),
+  );
   camera.follow("events", show, () => ({ limit }));
   // One snapshot at a time leaves the browser's few connections to the live picture.
   camera.repeat(0.05, async () => {

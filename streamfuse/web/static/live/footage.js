@@ -9,7 +9,8 @@ const SECONDS_BEHIND = 20;
 const SECONDS_UNFINISHED = 6;
 const Source = window.MediaSource ?? window.ManagedMediaSource;
 
-const once = (target, type) => new Promise((done) => target.addEventListener(type, done, { once: true }));
+const once = (target, type) =>
+  new Promise((done) => target.addEventListener(type, done, { once: true }));
 
 export class Footage {
   /** Whether the server has nothing newer at present. */
@@ -36,7 +37,8 @@ export class Footage {
 
   /** Says whether there is any footage at or after `time`. */
   async open(time) {
-    if (!Source) throw new RequestError("This browser cannot play recordings. Download a clip instead.");
+    if (!Source)
+      throw new RequestError("This browser cannot play recordings. Download a clip instead.");
     let piece = await this.#fetch({ at: time });
     if (!piece) piece = await this.#fetch({ at: (time -= SECONDS_UNFINISHED) });
     if (!piece) return false;
@@ -73,7 +75,9 @@ export class Footage {
     const options = { query, signal: this.#signal, seconds: 30 };
     const { content, headers } = await this.#camera.request("piece.mp4", options);
     if (!content.size) return null;
-    const [start, codec, bookmark] = ["Start", "Codec", "Bookmark"].map((name) => headers.get(`X-${name}`));
+    const [start, codec, bookmark] = ["Start", "Codec", "Bookmark"].map((name) =>
+      headers.get(`X-${name}`),
+    );
     const bytes = await content.arrayBuffer();
     this.#signal.throwIfAborted();
     return { bytes, start: Number(start), codec, bookmark };

@@ -15,7 +15,8 @@ let screen = null;
 function openScreen() {
   screen?.closing.abort();
   const closing = new AbortController();
-  const chosen = listed.length === 1 ? listed[0] : listed.find(({ name }) => name === addressed("camera"));
+  const chosen =
+    listed.length === 1 ? listed[0] : listed.find(({ name }) => name === addressed("camera"));
   const cameras = (chosen ? [chosen] : listed).map((each) => new Camera(each, closing.signal));
   screen = { closing, cameras, isGrid: !chosen };
   $("#grid").hidden = Boolean(chosen);
@@ -44,7 +45,10 @@ const namesIn = (cameras) => JSON.stringify(cameras.map(({ name }) => name));
 
 async function refresh() {
   const askedAt = performance.now();
-  const statuses = await requestJson("cameras").then(({ cameras }) => cameras, () => null);
+  const statuses = await requestJson("cameras").then(
+    ({ cameras }) => cameras,
+    () => null,
+  );
   if (askedAt < latest.askedAt) return;
   latest = { statuses, askedAt };
   if (!statuses || namesIn(statuses) === namesIn(listed)) return showStatuses();

@@ -63,7 +63,8 @@ export class Player {
         say("Nothing has been recorded since that time.", "warn");
         return this.stop();
       }
-      if (footage.time - time > NOTABLE_GAP) say("Nothing was recorded at that time. This is what came next.", "warn");
+      if (footage.time - time > NOTABLE_GAP)
+        say("Nothing was recorded at that time. This is what came next.", "warn");
       this.#resume();
     } catch (error) {
       if (!ending.signal.aborted) this.stop();

@@ -66,7 +66,8 @@ export class Timeline {
 
   async #refresh() {
     const { start, length } = this.#range;
-    const isDue = performance.now() - this.#fetchedAt > 1000 * Math.min(Math.max(length / 1000, 1), 30);
+    const isDue =
+      performance.now() - this.#fetchedAt > 1000 * Math.min(Math.max(length / 1000, 1), 30);
     if (!this.#camera.status?.can.playback || !(this.#isStale || isDue)) return;
     [this.#isStale, this.#fetchedAt] = [false, performance.now()];
     this.#content = await this.#camera.json("timeline", { query: { start, end: start + length } });
@@ -100,7 +101,9 @@ export class Timeline {
     track.onkeydown = (event) => {
       if (!(event.key in KEY_STEPS)) return;
       event.preventDefault();
-      this.#player.play((this.#player.time ?? this.#camera.now) + KEY_STEPS[event.key] * this.#range.length);
+      this.#player.play(
+        (this.#player.time ?? this.#camera.now) + KEY_STEPS[event.key] * this.#range.length,
+      );
     };
   }
 
@@ -114,7 +117,10 @@ export class Timeline {
     track.onpointermove = (event) => {
       const [time, [across]] = [this.#timeAt(event), placeIn(track, event)];
       const marked = this.#eventAt(event);
-      setText(pointed, marked ? `${eventTitle(marked)}, ${timeText(marked.start)}` : timeText(time));
+      setText(
+        pointed,
+        marked ? `${eventTitle(marked)}, ${timeText(marked.start)}` : timeText(time),
+      );
       Object.assign(pointed.style, { left: percent(across), translate: percent(-across) });
       pointed.hidden = false;
       if (!press || !(press.isDrag ||= Math.abs(event.clientX - press.x) > DRAG_PIXELS)) return;

@@ -78,7 +78,11 @@ export class Viewer {
     const isVideo = link === "playback" && video.videoWidth;
     const shape = isVideo ? video.videoWidth / video.videoHeight : canvas.width / canvas.height;
     screen.style.setProperty("--shape", shape);
-    Object.assign(screen.dataset, { link, view, layout: view === "fused" ? status?.layout : "fused" });
+    Object.assign(screen.dataset, {
+      link,
+      view,
+      layout: view === "fused" ? status?.layout : "fused",
+    });
     $("#wiping").hidden = view !== "wipe";
     setLamp($("#badge"), ...stateLamp(status, link));
     const lost = `No picture for ${Math.round(this.#freshness.age)} s. Reconnecting…`;

@@ -25,7 +25,9 @@ export function drawWipe(canvas, both) {
   const [width, height] = [both.width / 2, both.height];
   const edge = Math.round(position * width);
   paint(canvas, both, width);
-  canvas.getContext("2d").drawImage(both, width + edge, 0, width - edge, height, edge, 0, width - edge, height);
+  canvas
+    .getContext("2d")
+    .drawImage(both, width + edge, 0, width - edge, height, edge, 0, width - edge, height);
 }
 
 area.onclick = (event) => moveTo(placeIn(area, event)[0]);

@@ -23,9 +23,12 @@ export function drawZones(shapes, selected, activeNames) {
     outline.classList.toggle("selected", shape === selected);
     outlines.append(outline);
     const [corner] = shape.polygon.toSorted(([ax, ay], [bx, by]) => ax + ay - bx - by);
-    if (corner) labels.push(at(corner, element("span", { className: "tag" }, shape.name ?? "Ignored")));
+    if (corner)
+      labels.push(at(corner, element("span", { className: "tag" }, shape.name ?? "Ignored")));
   }
-  const corners = selected?.polygon.map((corner) => at(corner, element("i", { className: "corner" })));
+  const corners = selected?.polygon.map((corner) =>
+    at(corner, element("i", { className: "corner" })),
+  );
   layer.replaceChildren(outlines, ...labels, ...(corners ?? []));
   layer.classList.toggle("editing", Boolean(selected));
 }
@@ -36,7 +39,8 @@ export function editCorners(selectedShape, onChange) {
 
   function cornerNear(event) {
     const [x, y] = placeIn(layer, event);
-    const pixelsTo = ([cx, cy]) => Math.hypot((cx - x) * layer.clientWidth, (cy - y) * layer.clientHeight);
+    const pixelsTo = ([cx, cy]) =>
+      Math.hypot((cx - x) * layer.clientWidth, (cy - y) * layer.clientHeight);
     const distances = selectedShape().polygon.map(pixelsTo);
     const least = Math.min(...distances);
     return least <= GRAB_PIXELS ? distances.indexOf(least) : null;

@@ -35,7 +35,10 @@ export class Zones {
     $("#add-exclusion").onclick = () => this.#add({});
     $("#cancel-zones").onclick = () => this.#revert();
     $("#save-zones").onclick = () => this.#save().catch(sayFailure);
-    editCorners(() => this.#selected, () => this.#changed());
+    editCorners(
+      () => this.#selected,
+      () => this.#changed(),
+    );
     camera.onStatus((status) => status && (panel.hidden = !status.can.zones));
     camera.follow("zones", (saved) => {
       this.#saved = saved;
@@ -96,7 +99,11 @@ export class Zones {
   #rowOf(shape) {
     const field = element("input", { className: "grow", maxLength: 64, ariaLabel: "Name" });
     const remove = element("button", { ariaLabel: "Delete" }, "×");
-    const edit = element("button", { className: "edit", onclick: () => this.#select(shape) }, "Outline");
+    const edit = element(
+      "button",
+      { className: "edit", onclick: () => this.#select(shape) },
+      "Outline",
+    );
     const row = element("li", { className: "row" }, field, edit, remove);
     field.value = shape.name ?? "Ignored area";
     field.readOnly = !isZone(shape);
@@ -117,10 +124,15 @@ export class Zones {
     const [shapes, selected] = [this.#shapes, this.#selected];
     const count = shapes.filter(isZone).length;
     drawZones(always.checked || panel.open ? shapes : [], selected, this.#activeNames);
-    shapes.forEach((shape, at) => list.children[at].classList.toggle("selected", shape === selected));
+    shapes.forEach((shape, at) =>
+      list.children[at].classList.toggle("selected", shape === selected),
+    );
     const hint = selected ? (selected.isNew ? "drawing" : "editing") : count ? "some" : "none";
     setText($("#zone-hint"), HINTS[hint]);
-    setText($("#zone-count"), this.#isChanged ? "Not saved" : count ? String(count) : "Whole picture");
+    setText(
+      $("#zone-count"),
+      this.#isChanged ? "Not saved" : count ? String(count) : "Whole picture",
+    );
     $("#save-zones").disabled = !this.#isChanged;
     $("#cancel-zones").disabled = !this.#isChanged && !selected;
   }

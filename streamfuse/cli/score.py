@@ -31,7 +31,7 @@ def score(
             "--metrics",
             "-m",
             metavar="NAMES",
-            help="Such as Qabf,MS_SSIM,flicker. Default: all 20, with flicker for videos.",
+            help="Such as Qabf,colour,flicker. Default: all that apply.",
         ),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the means as JSON.")] = False,
@@ -49,7 +49,7 @@ def score(
 
     config = given.load()
     names = " ".join(metrics).replace(",", " ").split() if metrics else None
-    means: dict[str, float] = {}
+    means: dict[str, float] | None = None
     try:
         with terminal.progress_bar("Scoring") as progress:
             means = score_streams(
@@ -64,7 +64,7 @@ def score(
         means = error.means
         raise
     finally:
-        if means and not as_csv:
+        if means is not None and not as_csv:
             print(json.dumps(means, indent=2) if as_json else _table(means))
 
 

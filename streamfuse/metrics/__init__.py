@@ -1,4 +1,4 @@
-"""Quality scores for fused images: 20 published metrics, and flicker for sequences.
+"""Quality scores for fused images: 20 published metrics, two of colour, and flicker.
 
 >>> score(ir, vis, fused, ["Qabf", "MS_SSIM"])  # doctest: +SKIP
 {'Qabf': 0.58..., 'MS_SSIM': 0.90...}
@@ -6,6 +6,8 @@
 
 from streamfuse.metrics._api import (
     ag,
+    colour,
+    daylight,
     ei,
     en,
     flicker,
@@ -28,12 +30,15 @@ from streamfuse.metrics._api import (
     sf,
     vif,
 )
-from streamfuse.metrics._catalogue import FLICKER, NAMES, resolve_names
+from streamfuse.metrics._catalogue import COLOUR_NAMES, FLICKER, NAMES, resolve_names
 
 __all__ = [
+    "COLOUR_NAMES",
     "FLICKER",
     "NAMES",
     "ag",
+    "colour",
+    "daylight",
     "ei",
     "en",
     "flicker",

@@ -1,4 +1,4 @@
-"""The public functions. Each checks its images, takes them to grey and calls the formula."""
+"""The public functions. Each checks its images, takes them to 8 bits and calls the formula."""
 
 from collections.abc import Iterable
 from itertools import zip_longest
@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from streamfuse.errors import InputError
-from streamfuse.metrics import _gradient, _information
-from streamfuse.metrics._catalogue import METRICS, NAMES, resolve_names
+from streamfuse.metrics import _appearance, _gradient, _information
+from streamfuse.metrics._catalogue import COLOUR_METRICS, METRICS, NAMES, resolve_names
 from streamfuse.metrics._images import Channels, Ends, Intake, Triple
 
 
@@ -21,32 +21,59 @@ def score(
     channels: Channels = "rgb",
     ir_range: Ends | None = None,
 ) -> dict[str, float]:
-    """Scores one fused image against its two sources. Higher is better in every metric.
+    """Scores one fused image against its two sources.
 
     Args:
         ir, vis, fused: H×W or H×W×3 arrays of one size: uint8, uint16, or floats in 0..1.
-            Each is taken to 8-bit grey first.
-        metrics: Names from `NAMES`, in any letter case. The default is all 20.
+            Each is taken to 8 bits first, and to grey for the metrics in `NAMES`.
+        metrics: Names in any letter case, from `NAMES`, where higher is better, and from
+            `COLOUR_NAMES`, where lower is better. The default is the 20 `NAMES`.
         channels: The order of colour channels; "bgr" for images read by OpenCV.
         ir_range: The infrared values that stand for black and white. Without it, a uint16 `ir`
             is raw sensor counts and is tone-mapped, as in `streamfuse.fuse`.
 
     Returns:
-        A finite value for each metric, in the order asked for.
+        A finite value for each metric, in the order asked for. "colour" is left out if `vis`
+        has no vivid pixels.
 
     Raises:
         InputError: An image cannot be scored, or a name is unknown.
     """
     names = NAMES if metrics is None else resolve_names(metrics)
-    images = Intake(channels, ir_range).triple(ir, vis, fused)
+    intake = Intake(channels, ir_range)
+    images = intake.triple(ir, vis, fused)
     height, width = images.fused.shape
     for name in names:
-        if min(height, width) < METRICS[name].min_side:
+        if name in METRICS and min(height, width) < METRICS[name].min_side:
             raise InputError(
                 f"The images are {width}×{height}, but {name} needs {METRICS[name].min_side} "
                 "pixels on each side. Use larger images or pick other metrics."
             )
-    return {name: METRICS[name].compute(images) for name in names}
+    scores: dict[str, float | None] = {
+        name: METRICS[name].compute(images) for name in names if name in METRICS
+    }
+    if in_colour := [name for name in names if name in COLOUR_METRICS]:
+        pictures = intake.rgb("vis", vis), intake.rgb("fused", fused)
+        colours = _appearance.ColourTriple(images.ir, *pictures)
+        scores |= {name: COLOUR_METRICS[name](colours) for name in in_colour}
+    return {name: value for name in names if (value := scores[name]) is not None}
+
+
+def colour(
+    ir: np.ndarray, vis: np.ndarray, fused: np.ndarray, *, channels: Channels = "rgb"
+) -> float | None:
+    """The CIELAB distance from `vis` over its vivid pixels, such as signs. Lower is better.
+
+    It is None if `vis` has no vivid pixels.
+    """
+    return score(ir, vis, fused, "colour", channels=channels).get("colour")
+
+
+def daylight(
+    ir: np.ndarray, vis: np.ndarray, fused: np.ndarray, *, channels: Channels = "rgb"
+) -> float:
+    """The change of lightness L* where nothing is warm, for scenes by day. Lower is better."""
+    return score(ir, vis, fused, "daylight", channels=channels)["daylight"]
 
 
 def flicker(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from streamfuse.errors import InputError
 from streamfuse.limits import MIN_SIDE
-from streamfuse.metrics import _gradient, _information
+from streamfuse.metrics import _appearance, _gradient, _information
 from streamfuse.metrics._images import Triple
 
 
@@ -44,10 +44,16 @@ METRICS = {
     "SD": Metric(lambda images: _information.standard_deviation(images.fused)),
 }
 NAMES = tuple(METRICS)
+"""The published metrics, which read grey pictures. Higher is better."""
+COLOUR_METRICS = {"colour": _appearance.colour, "daylight": _appearance.daylight}
+COLOUR_NAMES = tuple(COLOUR_METRICS)
+"""The metrics that read the pictures in colour. Lower is better."""
 FLICKER = "flicker"
 
 
-def resolve_names(wanted: Iterable[str] | str, known: Sequence[str] = NAMES) -> list[str]:
+def resolve_names(
+    wanted: Iterable[str] | str, known: Sequence[str] = NAMES + COLOUR_NAMES
+) -> list[str]:
     """The proper spellings of names given in any letter case, in order and without repeats."""
     spellings = {_plain(name): name for name in known}
     names = []

@@ -1,4 +1,4 @@
-"""Turns what the caller passes into the three 8-bit grey planes that every metric reads."""
+"""Turns what the caller passes into the 8-bit pictures that the metrics read."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -48,7 +48,7 @@ class Intake:
     def __init__(self, channels: Channels = "rgb", ir_range: Ends | None = None) -> None:
         if channels not in _TO_GREY:
             raise InputError(f'channels is {channels!r}, but it must be "rgb" or "bgr".')
-        self._to_grey = _TO_GREY[channels]
+        self._channels = channels
         self._ir_range = None if ir_range is None else arrays.as_range("ir_range", ir_range)
         self._tone = ToneMapper()
 
@@ -64,6 +64,17 @@ class Intake:
 
     def grey(self, name: str, image: np.ndarray, ends: Ends | None = None) -> np.ndarray:
         """A new H×W uint8 plane: BT.601 luma, rounded to whole grey levels."""
+        image = self._levels(name, image, ends)
+        return cv2.cvtColor(image, _TO_GREY[self._channels]) if image.ndim == 3 else image
+
+    def rgb(self, name: str, image: np.ndarray) -> np.ndarray:
+        """A new H×W×3 uint8 picture."""
+        image = self._levels(name, image)
+        if image.ndim == 2:
+            return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+        return image if self._channels == "rgb" else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+    def _levels(self, name: str, image: np.ndarray, ends: Ends | None = None) -> np.ndarray:
         image = _on_host(name, image)
         if image.dtype != np.uint8 or ends:
             (glance,) = arrays.glance([image])
@@ -73,8 +84,7 @@ class Intake:
             black, white = ends or arrays.full_range(image)
             levels = (image.astype(np.float32) - black) * (255 / (white - black))
             image = np.rint(levels.clip(0, 255)).astype(np.uint8)
-        image = np.array(image, order="C")
-        return cv2.cvtColor(image, self._to_grey) if image.ndim == 3 else image
+        return np.array(image, order="C")
 
     def _thermal(self, image: np.ndarray) -> np.ndarray:
         image = _on_host("ir", image)

@@ -14,6 +14,7 @@ from streamfuse.pipeline import load_config
 from streamfuse.pipeline.scoring import PartlyScoredError, score_streams
 from tests.clips import (
     ArraySource,
+    colour_texture,
     cut_off,
     texture,
     textures,
@@ -186,3 +187,25 @@ def test_memory_does_not_grow_with_the_length():
             tracemalloc.stop()
 
     assert peak(300) < 1.5 * peak(30)
+
+
+def test_colour_and_daylight_are_given_for_the_pictures_that_they_apply_to(tmp_path):
+    write_triple(tmp_path, "1 grey.png")
+    ir, vis = texture(), colour_texture()
+    vis[:20, :20] = 220, 30, 30
+    images = ir, vis, ir[..., None] // 2 + vis // 2
+    for role, image in zip(ROLES, images, strict=True):
+        write_image(tmp_path / role / "2 colour.png", image)
+    expected = metrics.score(*images, metrics.COLOUR_NAMES)
+    rows = []
+    means = score_streams(*folders(tmp_path), on_row=rows.append)
+    assert tuple(means) == metrics.NAMES + metrics.COLOUR_NAMES
+    assert {name: means[name] for name in expected} == pytest.approx(expected, rel=0.02)
+    assert [rows[0].scores[name] for name in expected] == [None, None]
+
+
+def test_a_grey_video_gets_colour_scores_only_when_asked(tmp_path, caplog):
+    clip = write_clip(tmp_path / "grey.mp4", textures(2))
+    assert tuple(score_streams(clip, clip, clip)) == (*metrics.NAMES, "flicker")
+    assert score_streams(clip, clip, clip, ["colour", "daylight"]) == {"daylight": 0}
+    assert "no visible picture has vivid colours" in caplog.text

@@ -33,6 +33,8 @@ class ScoredPlanes(NamedTuple):
     """The fused file's name, or the frame's time in seconds."""
     planes: tuple[np.ndarray, ...]
     """Thermal, visible and fused, as H×W uint8."""
+    pictures: tuple[Frame, Frame]
+    """Visible and fused, with their colours."""
 
 
 def named_triples(ir: ImageSource, vis: ImageSource, fused: ImageSource) -> list[tuple[Path, ...]]:
@@ -71,7 +73,7 @@ def by_name(
                 replace(read_image(path, bits), time=index / Source.fps, name=path.stem)
                 for path, bits in zip(paths, (16, recordings.visible.bits, 16), strict=True)
             )
-            yield ScoredPlanes(paths[-1].name, _planes(prepare(recordings.sample(ir, vis)), fused))
+            yield _triple(paths[-1].name, prepare(recordings.sample(ir, vis)), fused)
         except InputError as error:
             problems.append(f"{paths[-1].name}: {error}")
 
@@ -94,7 +96,7 @@ def by_time(
             # By the visible frame's time, which is how the fusion chose its partner.
             if visible and (thermal := thermals.at(visible.time)):
                 sample = prepare(recordings.sample(thermal, visible))
-                yield ScoredPlanes(round(visible.time, 6), _planes(sample, frame))
+                yield _triple(round(visible.time, 6), sample, frame)
             else:
                 alone += 1
     if alone:
@@ -120,14 +122,13 @@ def _up_to_fusion(recordings: Recordings, config: Config) -> Pipeline:
     return Pipeline(Context(config, recordings.alignment), stages=STAGES[: STAGES.index(Fuse)])
 
 
-def _planes(sample: Sample, fused: Frame) -> tuple[np.ndarray, ...]:
+def _triple(label: str | float, sample: Sample, fused: Frame) -> ScoredPlanes:
     assert sample.visible is not None
     visible, grey = sample.visible, sample.visible.to_grey()
     thermal = sample.warped.heat.plane if sample.warped else grey
     if sample.warped and (cover := sample.warped.placement.weight) is not None:
         # Where thermal does not reach, there is only the visible picture to keep.
         thermal = cv2.blendLinear(thermal, grey, cover, 1 - cover)
-    planes = [thermal, grey, fused.to_grey()]
     # H.264 has no odd sizes, so the encoder adds a row or column.
     fits = (
         side in (wanted, wanted + wanted % 2)
@@ -139,4 +140,6 @@ def _planes(sample: Sample, fused: Frame) -> tuple[np.ndarray, ...]:
             f"{visible.width}×{visible.height}. Score a picture of the visible size, in the "
             "`fused` layout, and repeat any crop that it was fused with."
         )
-    return tuple(plane[: visible.height, : visible.width] for plane in planes)
+    fused = fused.crop(0, 0, visible.width, visible.height)
+    planes = thermal[: visible.height, : visible.width], grey, fused.to_grey()
+    return ScoredPlanes(label, planes, (visible, fused))

@@ -122,7 +122,7 @@ def _cpu_times(call: Callable[..., object], frames: Sequence[tuple[Any, ...]]) -
 
 def _fuse_video_frame(fuser: Fuser, ir: np.ndarray, frame: Frame) -> None:
     fuser.fuse_planes(ir, frame.luma, chroma=frame.chroma)
-    fuser.restored_chroma()
+    fuser.fused_chroma()
 
 
 def _video_frames(

@@ -20,7 +20,7 @@ Window = Annotated[int, Field(ge=3, le=7), AfterValidator(_odd)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[NonNegativeFloat, Field(le=100)]
 HighRule = Literal["mchmm", "energy", "sml"]
-LowRule = Literal["regional_energy", "natural", "sparse", "smooth", "nss"]
+LowRule = Literal["regional_energy", "warmth", "natural", "sparse", "smooth", "nss"]
 
 
 class LevelSettings(Section):
@@ -55,6 +55,8 @@ class ModelSettings(Section):
     """What is compared: the published multi-state saliency, or the model's expected variance."""
     alpha: Share = 0.5
     """α: how much the model's saliency counts against the context."""
+    denoise: float = Field(default=0, ge=0, le=10)
+    """With `variance`, detail under this multiple of the quietest state's is taken for noise."""
     epsilon: float = Field(default=1e-6, ge=1e-9, le=1)
     """ε of the context weights."""
     global_steps: int = Field(default=20, ge=1, le=100)
@@ -69,12 +71,12 @@ class ModelSettings(Section):
 
 class LowBandSettings(Section):
     rule: LowRule = "regional_energy"
-    """MCHMM's weights, visible brightness plus warmth, NSS's Max-L1, or weights by contrast.
+    """MCHMM's weights, or the rule of `standard`, of `edges`, of NSS, or weights by contrast.
 
-    `nss` is `sparse` on stills, and `smooth` on video.
+    `warmth` also guides the choice of details. `nss` is `sparse` on stills, and `smooth` on video.
     """
     settle_frames: float = Field(default=30, ge=1)
-    """Frames over which the natural rule follows the thermal picture's mean."""
+    """Frames over which `warmth` and `natural` follow the thermal picture's level."""
     window: Window = 3
     """Side of the regional energy's window."""
 
@@ -117,6 +119,10 @@ class FusionSettings(Section):
     """0 shows the visible picture alone, 1 the thermal one, and 0.5 the plain fusion."""
     warm_start: bool = True
     """Start each frame from the state of the one before. Without it, each is a still."""
+
+    @property
+    def uses_chroma(self) -> bool:
+        return self.fog.is_on or self.low_band.rule == "warmth"
 
     def for_stills(self) -> Self:
         return self.model_copy(update={"warm_start": False})

@@ -1,26 +1,39 @@
 """The plans, buffers and carried state for frames of one format."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from streamfuse.compute.device import Array, Device
-from streamfuse.compute.plan import Plane, halved, scalar
+from streamfuse.compute.plan import Plane, Shape, halved, scalar
 from streamfuse.fusion import pixels
-from streamfuse.fusion.fog.grid import halvings_to_cells
 from streamfuse.fusion.fog.lean import lean_on_thermal
+from streamfuse.fusion.grid import halvings_to_cells
 from streamfuse.fusion.interfaces import FramePlan, Pair
 from streamfuse.fusion.method import Method
 from streamfuse.fusion.pixels import Format, Range
 from streamfuse.fusion.replay import Replay
-from streamfuse.fusion.resample import reduce
+from streamfuse.fusion.resample import Ladder, reduce
+from streamfuse.fusion.warmth import colour
 
 
 class Engine:
     """Fuses at the infrared's size, which is the visible's or, for grey frames, a halving of it."""
 
     def __init__(
-        self, device: Device, method: Method, formats: Pair[Format], *, keep_maps: bool = False
+        self,
+        device: Device,
+        method: Method,
+        formats: Pair[Format],
+        chroma_shape: Shape | None = None,
+        *,
+        keep_maps: bool = False,
     ) -> None:
-        self.method, self.formats = method, formats
+        self.method, self.formats, self.chroma_shape = method, formats, chroma_shape
+        shapes = [chroma_shape] * 2 if chroma_shape and method.uses_colour else []
+        self._chroma, self._warmed = (
+            [Plane(shape, "uint8", name=(name, index)) for index, shape in enumerate(shapes)]
+            for name in ("chroma", "warmed")
+        )
         self._replay = Replay(device)
         self.workspace = self._replay.workspace
         self._device, self._keep_maps = device, keep_maps
@@ -37,6 +50,11 @@ class Engine:
         """The plan of the last frame that ran to its end."""
         return self._replay.last_plan
 
+    @property
+    def chroma(self) -> list[Array]:
+        """The last frame's Cb and Cr, if the method changes them."""
+        return [self.workspace.view(plane) for plane in self._warmed]
+
     def run(
         self,
         frames: Pair[Array],
@@ -44,6 +62,7 @@ class Engine:
         weight: Array | None,
         balance: float,
         hidden: Array | None = None,
+        chroma: Sequence[Array] = (),
         *,
         warm: bool,
         stand_in: bool,
@@ -57,6 +76,7 @@ class Engine:
             [*self._pixels, self._weight, self._hidden], [*frames, weight, hidden], strict=True
         )
         arrays = {plane: array for plane, array in planes if array is not None}
+        arrays |= dict(zip(self._chroma, chroma, strict=False))
         scalars = [*self._ranges.ir, *self._ranges.vis, self._balance, self._stand_in]
         numbers = dict(zip(scalars, [*ranges.ir, *ranges.vis, balance, stand_in], strict=True))
         record = partial(self._plan, weight=None if weight is None else self._weight)
@@ -73,17 +93,40 @@ class Engine:
         sources, cover = plan.run(
             pixels.load, working, self._ranges, weight, self._stand_in, channels=channels
         )
-        fused = self.method.fuse(plan, sources, cover)
+        fused, hue = self.method.fuse(plan, sources, cover, self._tints(plan))
         if most := self.method.fog_lean:
-            fused = lean_on_thermal(plan, fused, sources.ir, cover, self._hidden, most)
+            fused = lean_on_thermal(plan, fused, sources.vis, self._hidden, most)
         fused = plan.run(pixels.compose, fused, sources, weight, self._balance)
-        self._store(plan, fused, visible).name = self._result.name
+        if hue:
+            hue = plan.run(pixels.composed_hue, hue, weight, self._balance, self._ranges.vis)
+            hue = Ladder(plan, hue, finest=visible[0].shape)[self.chroma_shape or visible[0].shape]
+        if self._chroma:
+            warmed = plan.run(colour.warmed_chroma, self._chroma, hue)
+            for plane, place in zip(warmed, self._warmed, strict=True):
+                plane.name = place.name
+        self._store(plan, fused, visible, None if self._chroma else hue).name = self._result.name
         return plan
 
-    def _store(self, plan: FramePlan, fused: Plane, visible: list[Plane]) -> Plane:
+    def _tints(self, plan: FramePlan) -> Sequence[Plane]:
+        stored, channels = self._ranges.vis, self.formats.vis.channels
+        if self._chroma:
+            grid = halved(self._chroma[0].shape)
+            return plan.run(colour.tints_of_chroma, self._chroma, stored, grid=grid)
+        if channels == "y" or not self.method.uses_colour:
+            return ()
+        grid = halved(self.formats.vis.shape)
+        return plan.run(
+            colour.tints_of_pixels, self._pixels.vis, stored, grid=grid, channels=channels
+        )
+
+    def _store(
+        self, plan: FramePlan, fused: Plane, visible: list[Plane], hue: Plane | None
+    ) -> Plane:
         stored, dtype, channels = self._ranges.vis, self._result.dtype, self.formats.vis.channels
         if len(visible) == 1:
-            return plan.run(pixels.store, fused, visible[0], stored, channels=channels, dtype=dtype)
+            return plan.run(
+                pixels.store, fused, visible[0], stored, hue, channels=channels, dtype=dtype
+            )
         fused = plan.run(pixels.to_stored, fused, stored)
         for finer in reversed(range(len(visible) - 1)):
             planes = (fused, visible[finer + 1], visible[finer], self._balance)

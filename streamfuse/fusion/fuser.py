@@ -10,7 +10,7 @@ import numpy as np
 from streamfuse import forking
 from streamfuse.compute.choose import choose_device
 from streamfuse.compute.device import Array, Device
-from streamfuse.compute.plan import halved
+from streamfuse.compute.plan import Shape, halved
 from streamfuse.config.fusion import FusionSettings, checked_balance, preset_settings
 from streamfuse.config.presets import DEFAULT_PRESET
 from streamfuse.errors import InputError
@@ -75,6 +75,7 @@ class RegisteredFuser:
         self._channels, self._keep_maps = channels, keep_maps
         self._ir_range = None if ir_range is None else arrays.as_range("ir_range", ir_range)
         self._dehazer: Dehazer | None = None
+        self._chroma: list[Array] = []
         self._library: ModuleType = np
         self._own_rules = low_rule, high_rule
         self._palette, self._tone = PaletteReader(), ToneMapper()
@@ -131,7 +132,8 @@ class RegisteredFuser:
         works at their size, and the finer visible detail is added back. Where the weight is 0, `ir`
         should go on smoothly, as a warp extends it.
 
-        `chroma` is for `restored_chroma`: uint8 Cb and Cr, of the luma's size or half of it.
+        `chroma` is uint8 Cb and Cr, of the luma's size or half of it. It tells signs and lamps,
+        and `fused_chroma` gives it back.
         """
         frames = Pair(ir, luma)
         if not any(ir.shape == halved(luma.shape, times) for times in range(MAX_HALVINGS + 1)):
@@ -150,10 +152,12 @@ class RegisteredFuser:
         """In place of `fuse_planes` while thermal is missing: the luma, with any fog taken out."""
         with self.lock, self.device.working():
             self._forget_thermal()  # It will be stale when thermal returns.
+            self._chroma = []
             if not self.settings.fog.is_on:
                 return luma
             self._library = arrays.library_of(luma)
             dehazer = self._dehaze(luma, chroma or (), Range(*luma_range), interval, warm=True)
+            self._chroma = dehazer.chroma
             return self._for_caller(dehazer.picture)
 
     def restored(self) -> Array:
@@ -163,10 +167,10 @@ class RegisteredFuser:
                 raise InputError("Nothing is restored. Fuse a frame with preset 'fog' first.")
             return self._for_caller(self._dehazer.picture)
 
-    def restored_chroma(self) -> tuple[Array, Array] | None:
-        """The last frame's `chroma` with its fog taken out. None with no chroma, or fog off."""
+    def fused_chroma(self) -> tuple[Array, Array] | None:
+        """The last frame's `chroma`, less any fog and with any warm hue. None if unchanged."""
         with self.lock, self.device.working():
-            planes = [self._for_caller(p) for p in self._dehazer.chroma] if self._dehazer else []
+            planes = [self._for_caller(plane) for plane in self._chroma]
             return (planes[0], planes[1]) if planes else None
 
     def maps(self) -> np.ndarray:
@@ -191,6 +195,7 @@ class RegisteredFuser:
         """Release the buffers and threads. A later call makes them again."""
         with self.lock:
             self.engine = self._dehazer = None
+            self._chroma = []
             self.device.close()
 
     def __enter__(self) -> Self:
@@ -227,16 +232,18 @@ class RegisteredFuser:
                 (values - black) * (255 / (white - black))
                 for values, (black, white) in zip(samples, ranges, strict=True)
             )
-            engine = self._engine_for(frames)
+            engine = self._engine_for(frames, arrays.chroma_shape(chroma, frames.vis))
             warm = not self._cuts.is_cut(Pair(ir * covered, vis)) and self.settings.warm_start
             self.cold_frames += not warm
-            self._library, hidden = arrays.library_of(frames.vis), None
+            self._library, self._chroma, hidden = arrays.library_of(frames.vis), [], None
             if self.settings.fog.is_on:
                 dehazer = self._dehaze(frames.vis, chroma, ranges.vis, interval, warm=warm)
                 frames, hidden = Pair(frames.ir, dehazer.picture), dehazer.hidden
+                chroma = self._chroma = dehazer.chroma
             fused = engine.run(
-                frames, ranges, weight, self._balance, hidden, warm=warm, stand_in=stand_in
+                frames, ranges, weight, self._balance, hidden, chroma, warm=warm, stand_in=stand_in
             )
+            self._chroma = engine.chroma or self._chroma
             return self._for_caller(fused)
 
     def _without_palette(self, ir: Array) -> Array:
@@ -270,11 +277,14 @@ class RegisteredFuser:
     def _for_caller(self, buffer: Array) -> Array:
         return self.device.to_host(buffer) if self._library is np else self._library.array(buffer)
 
-    def _engine_for(self, frames: Pair[Array]) -> Engine:
+    def _engine_for(self, frames: Pair[Array], chroma: Shape | None) -> Engine:
         formats: Pair[Format] = Pair(*(arrays.format_of(f, self._channels) for f in frames))
-        if self.engine is None or self.engine.formats != formats:
+        if self.engine is None or (self.engine.formats, self.engine.chroma_shape) != (
+            formats,
+            chroma,
+        ):
             self.engine = None  # Free the old buffers before making the new.
             method = Method.of(self.settings, *self._own_rules)
-            self.engine = Engine(self.device, method, formats, keep_maps=self._keep_maps)
+            self.engine = Engine(self.device, method, formats, chroma, keep_maps=self._keep_maps)
             self._cuts.reset()
         return self.engine

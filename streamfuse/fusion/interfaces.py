@@ -12,6 +12,7 @@ from streamfuse.compute.device import Device
 from streamfuse.compute.formula import Value
 from streamfuse.compute.kernel import map_nested
 from streamfuse.compute.plan import Plan, Plane, Shape
+from streamfuse.fusion.resample import Ladder
 
 
 class Pair[Item](NamedTuple):
@@ -28,6 +29,10 @@ class Level:
     """Each pixel's share of a whole-plane statistic: 0 where thermal is missing, and 1 in all."""
     stride: int = 1
     """Working pixels from one sample to the next."""
+    trust: Ladder | None = None
+    """A factor on thermal's coefficients, from a rule that has judged where they help."""
+    darkness: Ladder | None = None
+    """From 0 where the visible picture is lit to 1 where it is so dark that grain shows."""
 
 
 class FramePlan(Plan):

@@ -1,7 +1,7 @@
 """Putting a fusion method together from its settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -29,10 +29,13 @@ from streamfuse.fusion.rules.own import OwnHighRule, OwnLowRule, own_high_rule, 
 from streamfuse.fusion.rules.regional_energy import RegionalEnergyRule
 from streamfuse.fusion.steadying import steady
 from streamfuse.fusion.transforms.directional import Nsct, Nsst
+from streamfuse.fusion.warmth.paint import WarmthRule
 
 
 def _low_rule(settings: FusionSettings) -> LowBandRule:
     match settings.low_band.rule:
+        case "warmth":
+            return WarmthRule(settings.low_band)
         case "natural":
             return NaturalRule(settings.low_band)
         case "regional_energy":
@@ -78,8 +81,24 @@ class Method:
         high = [own_high_rule(high_rule) or _high_rule(each, settings) for each in settings.levels]
         return Method(transform, low, high, settings.steadying, settings.fog.lean)
 
-    def fuse(self, plan: FramePlan, sources: Pair[Plane], cover: Plane | None) -> Plane:
-        levels, low = self.transform.analyse(plan, sources, cover)
+    @property
+    def uses_colour(self) -> bool:
+        return isinstance(self.low_rule, WarmthRule)
+
+    def fuse(
+        self,
+        plan: FramePlan,
+        sources: Pair[Plane],
+        cover: Plane | None,
+        tints: Sequence[Plane] = (),
+    ) -> tuple[Plane, Plane | None]:
+        """The fused luma and, if the visible `tints` are given, warm hue at half the size."""
+        if isinstance(self.low_rule, WarmthRule):
+            visible, hue, trust, darkness = self.low_rule.paint(plan, sources, cover, tints)
+        else:
+            visible, hue, trust, darkness = sources.vis, None, None, None
+        levels, low = self.transform.analyse(plan, Pair(sources.ir, visible), cover)
+        levels = [replace(level, trust=trust, darkness=darkness) for level in levels]
         families = zip(self.high_rules, levels, [*levels[1:], None], strict=True)
         details = [rule.fuse(plan, level, parent) for rule, level, parent in families]
         for rule, level in zip(self.high_rules, levels, strict=True):
@@ -87,12 +106,14 @@ class Method:
                 for source, subband in subbands._asdict().items():
                     plan.expose((rule, direction, source), unchanged, subband)
         fused = self.transform.synthesise(plan, details, self.low_rule.fuse(plan, low))
-        return steady(plan, fused, sources, self.steadying) if self.steadying else fused
+        if self.steadying:
+            fused = steady(plan, fused, sources, visible, self.steadying)
+        return fused, hue
 
     def fuse_stack(self, plan: FramePlan, channels: Sequence[Sequence[Plane]]) -> list[Plane]:
         """Fuse each channel of any number of sources, by the choices made on the first channel."""
         if len(channels) == 1 and len(channels[0]) == 2:
-            return [self.fuse(plan, Pair(*channels[0]), None)]
+            return [self.fuse(plan, Pair(*channels[0]), None)[0]]
         rules = [rule for rule in self.high_rules if isinstance(rule, HighBandSelector)]
         if len(rules) < len(self.high_rules) or not isinstance(self.low_rule, LowBandSelector):
             raise InputError(

@@ -22,6 +22,10 @@ from streamfuse.fusion.interfaces import Pair
 from streamfuse.fusion.resample import expanded, under
 
 LUMA = {"r": 0.299, "g": 0.587, "b": 0.114}
+PER_CHROMA = {"r": 1.402, "b": 1.772}
+"""R − Y for each step of Cr, and B − Y for each of Cb."""
+WARM_HUE = {"r": 1.0, "g": -0.2375, "b": -1.4}
+"""An orange with no luma."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,16 @@ def stored_luma(pixel: Value, channels: str) -> Value:
     if channels == "y":
         return pixel
     return total(LUMA[name] * pixel.at(0, 0, index) for index, name in enumerate(channels))
+
+
+def colour_differences(pixel: Value, *, channels: str) -> list[Value]:
+    """R − Y and B − Y."""
+    return [pixel.at(0, 0, channels.index(name)) - stored_luma(pixel, channels) for name in "rb"]
+
+
+def green_tint(red: Value, blue: Value) -> Value:
+    """G − Y, from R − Y and B − Y."""
+    return (red * LUMA["r"] + blue * LUMA["b"]) * (-1 / LUMA["g"])
 
 
 def _grey(pixel: Value, stored: Range[Value], channels: str) -> Value:
@@ -74,13 +88,27 @@ def load(
     return Pair(mix(vis, ir, kept), vis), cover
 
 
+def _lean(weight: Value | None, balance: Value) -> Value:
+    """From −1 for the visible picture alone to 1 for thermal alone."""
+    lean = 2 * balance - 1
+    return lean if weight is None else minimum(lean + maximum(weight - 1, 0), 1)
+
+
 def compose(fused: Value, sources: Pair[Value], weight: Value | None, balance: Value) -> Value:
     """Lean towards a source as the balance and weight say, and leave uncovered pixels visible."""
-    lean = 2 * balance - 1
-    if weight is not None:
-        lean = minimum(lean + maximum(weight - 1, 0), 1)
+    lean = _lean(weight, balance)
     leaning = mix(fused, where(lean >= 0, sources.ir, sources.vis), abs(lean))
     return leaning if weight is None else mix(sources.vis, leaning, clip(weight, 0, 1))
+
+
+def composed_hue(hue: Value, weight: Value | None, balance: Value, stored: Range[Value]) -> Value:
+    """As much as `compose` keeps of the fusion, in stored units. `weight` is twice as fine."""
+    hue *= (stored.white - stored.black) / 255
+    if weight is None:
+        return hue * (1 - abs(_lean(None, balance)))
+    # The least of the pixels that it will be spread over, so that none outside thermal is tinted.
+    least = minimum(*(weight.at(dy, dx) for dy in range(-1, 3) for dx in range(-1, 3)))
+    return hue * (1 - abs(_lean(weight, balance))) * clip(least, 0, 1)
 
 
 def to_stored(grey: Value, stored: Range[Value]) -> Value:
@@ -94,14 +122,23 @@ def storable(values: Sequence[Value], dtype: str) -> list[Value]:
 
 
 def store(
-    fused: Value, visible: Value, stored: Range[Value], *, channels: str, dtype: str
+    fused: Value,
+    visible: Value,
+    stored: Range[Value],
+    hue: Value | None,
+    *,
+    channels: str,
+    dtype: str,
 ) -> Pixel:
     """The visible pixel with its luma replaced. Adding the same to R, G and B keeps Cb and Cr."""
     luma = to_stored(fused, stored)
     if channels == "y":
         return Pixel(storable([luma], dtype), dtype)
     change = luma - stored_luma(visible, channels)
-    return Pixel(storable([visible.at(0, 0, c) + change for c in range(3)], dtype), dtype)
+    values = [visible.at(0, 0, index) + change for index in range(3)]
+    if hue is not None:
+        values = [value + hue * WARM_HUE[c] for value, c in zip(values, channels, strict=True)]
+    return Pixel(storable(values, dtype), dtype)
 
 
 def enlarge(
@@ -126,7 +163,7 @@ def join_colour(
 ) -> Pixel:
     """The inverse of `split_colour`."""
     red, blue = tints
-    green = (red * LUMA["r"] + blue * LUMA["b"]) * (-1 / LUMA["g"])
+    green = green_tint(red, blue)
     if keeps_hue:
         # Clipping one channel would change the hue, which is what a functional image is read by.
         luma = clip(luma, 0, 255)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from streamfuse.compute.formula import Block, Value, correlate
-from streamfuse.compute.plan import Plan, Plane, halved
+from streamfuse.compute.plan import Plan, Plane, Shape, constant, halved
 
 _HALVING_TAPS = (1 / 8, 3 / 8, 3 / 8, 1 / 8)
 
@@ -36,6 +36,27 @@ def double_through(plan: Plan, coarse: Plane, grids: Sequence[Plane]) -> Plane:
     for finer in reversed(grids):
         coarse = double(plan, coarse, finer)
     return coarse
+
+
+class Ladder:
+    """One plane on any halving of the `finest` grid. Each is recorded when first asked for."""
+
+    def __init__(self, plan: Plan, plane: Plane, *, finest: Shape) -> None:
+        self._plan, self._own, self._planes = plan, plane.shape, {plane.shape: plane}
+        finest = max(finest, plane.shape)
+        self._grids = [halved(finest, times) for times in range(max(finest).bit_length() + 1)]
+
+    def __contains__(self, grid: Shape) -> bool:
+        return grid in self._grids
+
+    def __getitem__(self, grid: Shape) -> Plane:
+        if grid not in self._planes:
+            if grid > self._own:
+                plane = double(self._plan, self[halved(grid)], constant(0, grid))
+            else:
+                plane = reduce(self._plan, self[self._grids[self._grids.index(grid) - 1]])
+            self._planes[grid] = plane
+        return self._planes[grid]
 
 
 def under(fine: Value) -> list[Value]:

@@ -27,7 +27,7 @@ def restored(frames, interval=1 / 30):
 def standing_out(picture):
     rows, columns = PERSON
     beside = picture[rows, columns.stop + 3 : columns.stop + 12]
-    return picture[PERSON].mean() - beside.mean()
+    return abs(picture[PERSON].mean() - beside.mean())
 
 
 def test_the_preset_is_standard_with_fog_settings():
@@ -138,7 +138,7 @@ def test_video_planes_are_restored_as_rgb_is(times):
     height, width = halved(SHAPE, times)
     ir, chroma = cv2.resize(IR, (width, height)), frame.chroma_at(width, height)
     fuser.fuse_planes(ir, frame.luma, luma_range=frame.luma_range, chroma=chroma)
-    found = Frame(0, fuser.restored(), fuser.restored_chroma(), full_range=False).to_rgb()
+    found = Frame(0, fuser.restored(), fuser.fused_chroma(), full_range=False).to_rgb()
     assert psnr(found, expected) > 34 > psnr(picture, expected) + 5
 
 

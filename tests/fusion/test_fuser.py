@@ -22,6 +22,10 @@ IR, VIS = pair()
 COLOUR = np.dstack([VIS // 4 + 110, VIS // 4 + 90, IR // 8 + 80])
 
 
+def paints_warmth(fuser):
+    return fuser.settings.low_band.rule == "warmth"
+
+
 @every_preset
 @settings(max_examples=6)
 @given(st.tuples(st.integers(16, 70), st.integers(16, 70)))
@@ -30,11 +34,17 @@ COLOUR = np.dstack([VIS // 4 + 110, VIS // 4 + 90, IR // 8 + 80])
 def test_a_picture_fused_with_itself_keeps_its_detail_at_any_size(preset, shape):
     fuser = quick_fuser(preset)
     for frame, _ in video(2, shape):
-        change = fuser(frame, frame) - frame.astype(int)
-        # The other presets lift shadows and lower highlights, smoothly.
+        fused = fuser(frame, frame).astype(int)
+        change = fused - frame
+        # The other presets change the brightness smoothly, and `warmth` steepens what is warm.
         assert preset != "mchmm" or not change.any()
         for axis in (0, 1):
-            assert np.diff(change, axis=axis).std() < 0.1 * np.diff(frame * 1.0, axis=axis).std()
+            given, kept = (np.diff(each * 1.0, axis=axis).ravel() for each in (frame, fused))
+            gain = kept @ given / (given @ given) if paints_warmth(fuser) else 1
+            assert 0.95 < gain < 1.5
+            assert (kept - gain * given).std() < (
+                0.2 if paints_warmth(fuser) else 0.1
+            ) * given.std()
 
 
 @every_preset
@@ -73,7 +83,12 @@ def test_luma_is_fused_and_the_visible_colour_kept(preset):
         cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2YCrCb)
         for image in (fuser(ir, COLOUR), as_fused(fuser, COLOUR), COLOUR)
     )
-    assert abs(fused[..., 1:] - seen[..., 1:]).max() < 1 / 255
+    redder, bluer = np.moveaxis(fused[..., 1:] - seen[..., 1:], -1, 0) * 255
+    if paints_warmth(fuser):
+        assert -1 < redder.min() <= redder.max() < 10
+        assert -10 < bluer.min() <= bluer.max() < 1
+        return
+    assert max(abs(redder).max(), abs(bluer).max()) < 1
     assert psnr(fused[..., 0], quick_fuser(preset)(ir, given[..., 0])) > 50
 
 
@@ -155,9 +170,11 @@ def test_balance_can_be_turned_between_frames(preset):
     fuser, distances = quick_fuser(preset), []
     for fuser.balance in (0, 0.25, 0.5, 0.75, 1):
         fused = fuser(IR, VIS)
-        distances.append(abs(fused - VIS.astype(int)).mean())
-    assert distances[0] == 0
-    assert (np.diff(distances) > 1).all()
+        distances.append([abs(fused - source.astype(int)).mean() for source in (VIS, IR)])
+    from_visible, from_thermal = np.transpose(distances)
+    assert from_visible[0] == 0
+    assert (np.diff(from_visible[:3]) > 1).all()
+    assert (np.diff(from_thermal[2:]) < -1).all()
     np.testing.assert_array_equal(fused, IR)
     assert fuser.cold_frames == 1
 

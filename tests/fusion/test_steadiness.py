@@ -9,7 +9,7 @@ import pytest
 from streamfuse import Fuser, fuse
 from streamfuse.metrics import flicker, qabf
 from testbed import datasets
-from testbed.targets import AMBIENT, SHAPE, first_frame_contrast, texture, with_figure
+from testbed.targets import AMBIENT, SHAPE, figure, first_frame_contrast, texture, with_figure
 
 
 def flicker_of(fuser, frames):
@@ -40,7 +40,9 @@ def test_a_moving_target_leaves_no_trail(pan):
         frames = with_figure(ir[view], 10 + 10 * step), vis[view]
         fused = fuser(*frames)
     assert fuser.cold_frames == 1
-    difference = fused.astype(np.float32) - fuse(*frames)
+    difference, now = fused.astype(np.float32) - fuse(*frames), figure(10 + 10 * step)
+    assert abs(difference[now].mean()) < 0.1 * (fused[now].mean() - np.median(fused))
+    difference[38:82, now[1].start - 2 : now[1].stop + 2] = 0  # the figure with its soft rim
     assert abs(cv2.blur(difference, (5, 5))).max() < 3
 
 
@@ -60,13 +62,15 @@ def test_a_hot_object_does_not_make_the_rest_jump():
     assert abs(np.diff(means)).max() < 1
 
 
-def test_public_clips_are_steady_and_keep_their_edges(shared):
+@pytest.mark.parametrize(("preset", "least"), [("edges", 0.700), ("standard", 0.635)])
+def test_public_clips_are_steady_and_keep_their_edges(shared, preset, least):
+    """`standard` is held to the Qabf of `mchmm`."""
     flickers, edges = [], []
     for name in datasets.clip_names():
-        fuser = Fuser()
+        fuser = Fuser(preset)
         fused = ((ir, vis, fuser(ir, vis)) for ir, vis in datasets.clip_frames(name, 50))
         triples = list(islice(fused, 39, None))
         flickers.append(flicker(*zip(*triples, strict=True)))
         edges += [qabf(*triple) for triple in triples[1:]]
-    assert np.mean(flickers) <= 0.15
-    assert np.mean(edges) >= 0.700
+    assert np.mean(flickers) <= 0.10
+    assert np.mean(edges) >= least

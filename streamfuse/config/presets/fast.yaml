@@ -5,4 +5,4 @@ fusion:
     - {pyramid: decimated, rule: energy, window: 3}
     - {pyramid: decimated, rule: energy, window: 3}
   choice: {softness: 0.4}
-  low_band: {rule: natural}
+  low_band: {rule: warmth}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from streamfuse.compute.formula import Sum, Value, exp2, maximum, minimum, sqrt, square
 from streamfuse.compute.plan import Plane
-from streamfuse.fusion.fog.grid import follow, ramp
+from streamfuse.fusion.grid import follow, ramp
 from streamfuse.fusion.interfaces import FramePlan
 
 _LIGHT_SPREAD, _BLACK_SPREAD = 25.0, 8.0

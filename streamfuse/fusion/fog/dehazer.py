@@ -10,9 +10,9 @@ from streamfuse.compute.plan import Plane, Shape, halved, scalar
 from streamfuse.config.fusion import FogSettings
 from streamfuse.fusion.fog import restore
 from streamfuse.fusion.fog.estimate import Estimate, estimate
-from streamfuse.fusion.fog.grid import halvings_to_cells, shrink
+from streamfuse.fusion.grid import halvings_to_cells, shrink
 from streamfuse.fusion.interfaces import FramePlan, unchanged
-from streamfuse.fusion.pixels import Format, Range
+from streamfuse.fusion.pixels import PER_CHROMA, Format, Range, colour_differences
 from streamfuse.fusion.replay import Replay
 from streamfuse.fusion.resample import double, double_through
 
@@ -96,9 +96,7 @@ class Dehazer:
         colours = self._chroma
         if self._channels != "y":
             half = halved(self._pixels.shape)
-            colours = plan.run(
-                restore.colour_differences, self._pixels, grid=half, channels=self._channels
-            )
+            colours = plan.run(colour_differences, self._pixels, grid=half, channels=self._channels)
         while colours and colours[0].shape != self._hidden.shape:
             colours = [plan.run(unchanged, each, grid=halved(each.shape)) for each in colours]
         return colours
@@ -117,5 +115,7 @@ class Dehazer:
         if self._chroma:
             is_full = self._chroma[0].shape == pixels.shape
             boost = double(plan, fog.boost, pixels) if is_full else fog.boost
-            for chroma, tint, result in zip(self._chroma, fog.tints, self._colours, strict=True):
-                plan.run(restore.chroma_plane, chroma, boost, tint).name = result.name
+            each = zip("br", self._chroma, fog.tints, self._colours, strict=True)
+            for name, chroma, tint, result in each:
+                level = 1 / PER_CHROMA[name]
+                plan.run(restore.chroma_plane, chroma, boost, tint, level).name = result.name

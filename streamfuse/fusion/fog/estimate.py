@@ -12,7 +12,7 @@ from streamfuse.compute.formula import Pixel, Value, clip, line, maximum, minimu
 from streamfuse.compute.plan import Plane, halved
 from streamfuse.config.fusion import FogSettings
 from streamfuse.fusion.fog.air import Air, measure_air
-from streamfuse.fusion.fog.grid import averaged, blur, follow, ramp
+from streamfuse.fusion.grid import averaged, blur, follow, ramp
 from streamfuse.fusion.interfaces import FramePlan
 from streamfuse.fusion.resample import under
 

@@ -5,15 +5,17 @@ The haze model is linear, so luma and colour differences are each restored where
 
 from collections.abc import Sequence
 
-from streamfuse.compute.formula import Block, Pixel, Value, clip, maximum
-from streamfuse.fusion.fog.grid import averaged
-from streamfuse.fusion.pixels import LUMA, Range, storable, stored_luma
+from streamfuse.compute.formula import Block, Pixel, Value, clip, maximum, square
+from streamfuse.fusion.grid import averaged
+from streamfuse.fusion.pixels import Range, colour_differences, green_tint, storable, stored_luma
 from streamfuse.fusion.resample import expanded, under
 
 _FINE_SHARE = 0.5
 """The share of the boost that the finest detail gets, which is where most of the noise is."""
 _COLOUR_GAIN = 1.5
 """The boost of colour against that of the finest detail."""
+_FAINT_COLOUR = 12.0
+"""Grey levels of R − Y or B − Y. Boosting less than this would turn grey things purple."""
 _MOST_DARKENING, _MOST_BRIGHTENING = 0.6, 0.3
 """Shares of the way to black and to white, so that no shadow or lamp is clipped."""
 
@@ -24,11 +26,6 @@ def _to_grey(luma: Value, stored: Range[Value]) -> Value:
 
 def halved_grey(pixel: Value, stored: Range[Value], *, channels: str) -> Value:
     return clip(_to_grey(averaged(stored_luma(pixel, channels)), stored), 0, 255)
-
-
-def colour_differences(pixel: Value, *, channels: str) -> list[Value]:
-    """R − Y and B − Y."""
-    return [pixel.at(0, 0, channels.index(name)) - stored_luma(pixel, channels) for name in "rb"]
 
 
 def spare_fine_detail(boost: Value, offset: Value, grey: Value) -> tuple[Block, Block]:
@@ -47,8 +44,11 @@ def _restored_luma(luma: Value, boost: Value, offset: Value, stored: Range[Value
     return luma + clip(boost * above_black + offset * scale, least, most)
 
 
-def _restored_colour(colour: Value, boost: Value, tint: Value) -> Value:
-    return colour + _COLOUR_GAIN * boost * (colour - tint)
+def _restored_colour(colour: Value, boost: Value, tint: Value, level: Value) -> Value:
+    """`level` is a grey level in the colour's units."""
+    own = colour - tint
+    is_plain = square(own) / (square(own) + square(_FAINT_COLOUR * level))
+    return colour + _COLOUR_GAIN * boost * own * is_plain
 
 
 def luma_plane(
@@ -59,8 +59,8 @@ def luma_plane(
     return Block(storable([_restored_luma(*pixel, stored) for pixel in pixels], dtype), dtype)
 
 
-def chroma_plane(chroma: Value, boost: Value, tint: Value) -> Pixel:
-    return Pixel(storable([_restored_colour(chroma, boost, tint)], "uint8"), "uint8")
+def chroma_plane(chroma: Value, boost: Value, tint: Value, level: Value) -> Pixel:
+    return Pixel(storable([_restored_colour(chroma, boost, tint, level)], "uint8"), "uint8")
 
 
 def colour_pixel(
@@ -75,10 +75,9 @@ def colour_pixel(
 ) -> Pixel:
     luma = stored_luma(pixel, channels)
     restored = _restored_luma(luma, boost, offset, stored)
-    red, blue = tints
-    tint = {"r": red, "b": blue, "g": (LUMA["r"] * red + LUMA["b"] * blue) * (-1 / LUMA["g"])}
-    values = [
-        restored + _restored_colour(pixel.at(0, 0, index) - luma, boost, tint[name])
-        for index, name in enumerate(channels)
-    ]
-    return Pixel(storable(values, dtype), dtype)
+    red, blue = (
+        _restored_colour(colour, boost, tint, (stored.white - stored.black) / 255)
+        for colour, tint in zip(colour_differences(pixel, channels=channels), tints, strict=True)
+    )
+    tint = {"r": red, "b": blue, "g": green_tint(red, blue)}
+    return Pixel(storable([restored + tint[name] for name in channels], dtype), dtype)

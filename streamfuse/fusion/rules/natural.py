@@ -1,7 +1,6 @@
-"""The low-band rule of `standard`: the visible picture's brightness, with warmth added to it."""
+"""The low-band rule of `edges`: the visible picture's brightness, with warmth added to it."""
 
 from streamfuse.compute.formula import (
-    Sum,
     Value,
     clip,
     line,
@@ -14,8 +13,10 @@ from streamfuse.compute.formula import (
 )
 from streamfuse.compute.plan import Plane
 from streamfuse.config.fusion import LowBandSettings
+from streamfuse.fusion.grid import follow
 from streamfuse.fusion.interfaces import FramePlan, Level, Pair
 from streamfuse.fusion.resample import double_through, reduce
+from streamfuse.fusion.warmth.heat import thermal_mean
 
 _SHADOW_LIFT = 0.55
 """How far shadows rise towards the thermal mean, so that what is cold can show as darker."""
@@ -26,19 +27,9 @@ _CEILING = 232.0
 """Where warmth levels off, leaving the rest for the detail inside a hot object."""
 _RIM_SHARE = 0.6
 _COLD_GAIN = 0.4
-_HOT_ABOVE_MEAN = 40.0
-"""Hotter pixels count as this much, so that a near person does not make all else seem cold."""
 _SURROUND_SHARE = 0.4
 """Warmth is taken against the wide surroundings in part, so that a warm road is not white."""
 _SURROUND_CELLS = 4
-
-
-def _capped_mean(plane: Value, share: Value, mean: Value) -> Sum:
-    return Sum(minimum(plane, mean + _HOT_ABOVE_MEAN) * share)
-
-
-def _follow(mean: Value, last: Value | None, rate: Value) -> Value:
-    return mean if last is None else mix(last, mean, rate)
 
 
 def _deviation(ir: Value, share: Value, mean: Value) -> Value:
@@ -74,10 +65,7 @@ class NaturalRule:
 
     def fuse(self, plan: FramePlan, low: Level) -> Plane:
         (pair,) = low.subbands
-        mean = plan.run(_capped_mean, pair.ir, low.share, 255.0)
-        mean = plan.run(_capped_mean, pair.ir, low.share, mean)
-        mean = plan.run(_follow, mean, plan.recall(self), self._rate)
-        plan.remember(self, mean)
+        (mean,) = follow(plan, self, [thermal_mean(plan, pair.ir, low.share)], self._rate)
         deviations = [plan.run(_deviation, pair.ir, low.share, mean)]
         while max(deviations[-1].shape) > _SURROUND_CELLS:
             deviations.append(reduce(plan, deviations[-1]))

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from itertools import cycle
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -66,7 +66,7 @@ def _fused(fuser: "RegisteredFuser", sample: Sample, interval: float) -> Frame:
     thermal, visible = sample.warped, sample.visible
     assert visible is not None
     options: dict[str, Any] = {"luma_range": visible.luma_range, "interval": interval}
-    if fuser.settings.fog.is_on and visible.chroma:
+    if fuser.settings.uses_chroma and visible.chroma:
         is_full = visible.subsampling() == (1, 1)
         height, width = halved(visible.luma.shape, 0 if is_full else 1)
         options["chroma"] = visible.chroma_at(width, height)
@@ -75,7 +75,7 @@ def _fused(fuser: "RegisteredFuser", sample: Sample, interval: float) -> Frame:
     else:
         options |= {"weight": sample.weight, "ir_range": thermal.decoded.luma_range}
         luma = fuser.fuse_planes(thermal.plane, visible.luma, **options)
-    return replace(visible, luma=luma, chroma=fuser.restored_chroma() or visible.chroma)
+    return replace(visible, luma=luma, chroma=fuser.fused_chroma() or visible.chroma)
 
 
 def inner_maps(sample: Sample, like: "RegisteredFuser") -> np.ndarray:
@@ -93,12 +93,11 @@ def warm_up(fuser: "RegisteredFuser") -> None:
     Kernels depend on the halvings, on which planes a frame has and on being warm, but not on size.
     """
     luma = np.zeros((_WARM_UP_SIDE, _WARM_UP_SIDE), np.uint8)
-    chromas = cycle([[np.zeros(halved(luma.shape), np.uint8)] * 2, [luma] * 2, None])
+    chromas = [[np.zeros(halved(luma.shape), np.uint8)] * 2, [luma] * 2, None]
     for halvings in range(MAX_HALVINGS + 1):
         thermal = np.zeros(halved(luma.shape, halvings), np.uint8)
-        for weight, chroma in zip(
-            (None, np.ones(thermal.shape, np.float32)), chromas, strict=False
-        ):
+        weights = None, np.ones(thermal.shape, np.float32)
+        for weight, chroma in product(weights, chromas[:1] if halvings else chromas):
             for _ in ("cold", "warm"):
                 fuser.fuse_planes(thermal, luma, weight, chroma=chroma)
             fuser.without_thermal(luma, chroma=chroma)

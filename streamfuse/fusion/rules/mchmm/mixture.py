@@ -18,10 +18,12 @@ from streamfuse.compute.formula import (
     rsqrt,
     square,
     total,
+    where,
 )
 
 LEAST_VARIANCE = 1e-3
 _FORGETTING = 0.001
+_FAIR_SHARE, _NEAR = 0.15, 8.0
 _TINY = 1e-12
 # Keeps every posterior above zero, so that none is 0/0, a denormal, or lost for good.
 _LEAST_LIKELIHOOD = 1e-20
@@ -96,6 +98,19 @@ def global_maximisation(masses: Sequence[Value], energies: Sequence[Value]) -> M
     """Eq. 10 and 11."""
     sums = [_floored(mass, energy, _TINY) for mass, energy in zip(masses, energies, strict=True)]
     return Mixture(masses, [energy / mass for mass, energy in sums])
+
+
+def noise_variance(mixture: Mixture[Value], factor: Value, most: Value) -> Value:
+    """The quietest state that a fair share of the picture is in holds little but noise.
+
+    A rarer one is a clipped or blank area, which says nothing of the noise elsewhere. States near
+    it count too, since EM may spread the noise over several.
+    """
+    states = list(zip(mixture.priors, mixture.variances, strict=True))
+    quietest = minimum(most, *(where(p >= _FAIR_SHARE, v, most) for p, v in states))
+    weights = [p / (1 + square(square(minimum(v / (_NEAR * quietest), 1e3)))) for p, v in states]
+    mean = total(map(mul, weights, mixture.variances)) / (total(weights) + _TINY)
+    return factor * minimum(mean, most)
 
 
 def _floored(mass: Value, energy: Value, least_mass: float) -> tuple[Value, Value]:

@@ -6,10 +6,16 @@ from typing import Any
 
 from streamfuse.compute.plan import Plane, constant
 from streamfuse.config.fusion import FusionSettings, LevelSettings
+from streamfuse.fusion.grid import follow
 from streamfuse.fusion.interfaces import FramePlan, Level, Pair, unchanged
-from streamfuse.fusion.rules.choice import agree, choose
+from streamfuse.fusion.rules.choice import Noise, agree, choose
 from streamfuse.fusion.rules.mchmm import context, mixture, saliency
 from streamfuse.fusion.rules.mchmm.context import Family
+
+_MOST_NOISE = Pair(ir=1.5, vis=60.0)
+"""A subband's variance. A quietest state above this is texture that fills the picture."""
+_NOISE_RATE = 0.01
+"""A headlight upsets the fit for some frames, and a camera's noise changes more slowly."""
 
 
 class MchmmRule:
@@ -36,10 +42,31 @@ class MchmmRule:
         )
         if self._choice.agreement and len(level.subbands) > 1:
             activities = plan.run(agree, list(activities), self._choice.agreement)
-        return [
-            choose(plan, (self, k), subbands, activity, self._choice, self._level.pooling)
-            for k, (subbands, activity) in enumerate(zip(level.subbands, activities, strict=True))
+        fused = []
+        for k, (subbands, activity) in enumerate(zip(level.subbands, activities, strict=True)):
+            how = (
+                self._choice,
+                self._level.pooling,
+                level.trust,
+                self._noise(plan, k, sources, level),
+            )
+            fused.append(choose(plan, (self, k), subbands, activity, *how))
+        return fused
+
+    def _noise(
+        self, plan: FramePlan, direction: int, sources: list["_SourceModel"], level: Level
+    ) -> Noise[Plane] | None:
+        grid, darkness = level.subbands[0].ir.shape, level.darkness
+        if not self._model.denoise or self._model.activity != "variance":
+            return None
+        variances = [
+            plan.run(mixture.noise_variance, source.fits[direction], self._model.denoise, most)
+            for source, most in zip(sources, _MOST_NOISE, strict=True)
         ]
+        variances = follow(plan, (self, "noise", direction), variances, _NOISE_RATE)
+        return Noise(
+            Pair(*variances), darkness[grid] if darkness and grid in darkness else constant(0.0)
+        )
 
     def _activity(
         self, plan: FramePlan, direction: int, sources: list["_SourceModel"], share: Plane
@@ -96,6 +123,8 @@ class _SourceModel:
             for k in directions
         ]
         self._starts = [self._start(k) for k in directions]
+        self.fits: dict[int, mixture.Mixture[Plane]] = {}
+        """For each direction done, a global mixture that needs no wait for this frame's sums."""
         self._contexts: dict[int, Plane] = {}
         self._is_warm = plan.recall((self._key, "mixture", 0)) is not None
         self._steps = self._model.warm_local_steps if self._is_warm else self._model.local_steps
@@ -146,6 +175,7 @@ class _SourceModel:
             states, *means = expect(fit, as_detail=not (left or self._steps))
             fit = plan.run(mixture.global_maximisation, *means)
         plan.remember((self._key, "mixture", direction), (fit, self._energies[direction]))
+        self.fits[direction] = self._starts[direction][0] if warm else fit
         if not warm:  # A warm frame makes do with its step's posterior, which saves a pass.
             states = expect(fit, as_detail=False)[0]
 

@@ -10,10 +10,11 @@ import logging
 import math
 import runpy
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, count, islice, product
 from pathlib import Path
 
 import cv2
@@ -21,6 +22,9 @@ import numpy as np
 
 from streamfuse.config.watch import WatchSettings
 from streamfuse.frame import Frame
+from streamfuse.pipeline import Sink, Source
+from streamfuse.pipeline.live import Live
+from streamfuse.sample import Sample
 from streamfuse.watch.detector import detect
 from streamfuse.watch.lookout import Lookout
 from streamfuse.watch.model import load_model
@@ -28,9 +32,11 @@ from streamfuse.watch.scene import Scene
 
 sys.path.append(str(Path(__file__).parents[1]))
 from testbed.bounds import Figure, report
-from testbed.datasets import clip_frames, shared_path, still_pairs
+from testbed.broker import Broker, Subscriber
+from testbed.cameras import wait_for
+from testbed.datasets import clip_frames, clip_names, shared_path, still_pairs
 from testbed.timing import restart_with_steady_allocator
-from testbed.watch_scenes import NUISANCE_SECONDS, NUISANCES, disturbed, reports_of, walk
+from testbed.watch_scenes import NUISANCE_SECONDS, NUISANCES, disturbed, reports_of, walk, yard
 
 WALKERS = {
     "0111_1716": [(0, 210, 300)],
@@ -40,6 +46,7 @@ WALKERS = {
 }
 """Model-labelled: the second at which each comes into view, and a point on them soon after."""
 EMPTY_WIDTH, EMPTY_FPS = 320, 8
+LIVE_FPS = 25
 
 
 def clip(name: str) -> list[tuple[float, np.ndarray]]:
@@ -81,7 +88,7 @@ def _is_near(box: tuple[int, ...], x: float, y: float) -> bool:
 
 def empty() -> Iterator[Figure]:
     """Each scene is one run, through every nuisance in a random order."""
-    rng, length, count = np.random.default_rng(0), NUISANCE_SECONDS + 6, 0
+    rng, length, raised = np.random.default_rng(0), NUISANCE_SECONDS + 6, 0
     runs = math.ceil(3600 / (length * len(NUISANCES)))
     for run, scene in enumerate(backgrounds(EMPTY_WIDTH)[::3][:runs]):
         order = [NUISANCES[index] for index in rng.permutation(len(NUISANCES))]
@@ -92,10 +99,10 @@ def empty() -> Iterator[Figure]:
         for _, event in reports_of(footage):
             if event.phase == "start":
                 print(f"Scene {run}, {order[int(event.start // length)].__name__}: {event}")
-                count += 1
+                raised += 1
     minutes = runs * len(NUISANCES) * length / 60
     label = f"Events in {minutes:.0f} empty minutes, {EMPTY_WIDTH} px wide at {EMPTY_FPS} a second"
-    yield Figure(label, count, 0, at_least=False)
+    yield Figure(label, raised, 0, at_least=False)
 
 
 def naming() -> Iterator[Figure]:
@@ -116,17 +123,68 @@ def naming() -> Iterator[Figure]:
 
 
 def cost() -> Iterator[Figure]:
+    """At 30 frames a second every second one is looked at, and at 15 every one."""
     mertens = cv2.createMergeMertens(1, 1, 0)
-    for name in ("0111_1716", "0113_1714", "0117_1605"):
+    for name, step in product(clip_names(), (1, 2)):
         lookout, ours, theirs = Lookout(WatchSettings(), name), [], []
-        for number, pair in enumerate(clip_frames(name, 300)):
+        for number, pair in islice(enumerate(clip_frames(name, 300)), 0, None, step):
             ir, vis = (cv2.resize(each, (640, 512)) for each in pair)
             scene = Scene(number / 30, (640, 512), ir, fused=Frame.from_array(vis))
             ours.append(_cpu_seconds(lookout, scene))
-            if number % 5 == 0:
+            if number % 6 == 0:
                 theirs.append(_cpu_seconds(mertens.process, [ir, vis]))
-        label = f"Mertens a frame at 640×512, {name} ({1e3 * np.mean(ours):.1f} ms)"
+        label = f"Mertens a frame, {name} at {30 // step} a second ({1e3 * np.mean(ours):.1f} ms)"
         yield Figure(label, np.mean(ours) / np.median(theirs), 1, at_least=False)
+
+
+class _Camera(Source):
+    """Shows an empty yard at 640×512, and a walker in it from when `entered` is set."""
+
+    is_live, fps = True, LIVE_FPS
+
+    def __init__(self) -> None:
+        self.may_enter, self.entered = False, None
+        pictures = walk(yard(640, 512), 200, 400, 80, fps=self.fps, seconds=3)
+        self._pictures = [picture for _, picture in pictures]
+
+    def frames(self) -> Iterator[Frame]:
+        start, place = time.monotonic(), 0
+        for number in count():
+            time.sleep(max(start + number / self.fps - time.monotonic(), 0))
+            if self.may_enter and not self.entered:
+                self.entered, place = time.monotonic(), LIVE_FPS
+            picture = self._pictures[min(place, 3 * LIVE_FPS - 1) if place else number % LIVE_FPS]
+            place += bool(place)
+            yield Frame(number / self.fps, picture)
+
+
+def delay() -> Iterator[Figure]:
+    """From a camera's handing over the walker's first frame to a subscriber's hearing of it."""
+    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
+        delays = [_seconds_to_tell(broker) - WatchSettings().min_duration for _ in range(5)]
+    label = f"Seconds to MQTT beyond the least duration (median {np.median(delays):.2f}), worst"
+    yield Figure(label, max(delays), 0.3, at_least=False)
+
+
+def _seconds_to_tell(broker: Broker) -> float:
+    ir, viewer, config = _Camera(), _Viewer(), {"align": "off", "watch": {"mqtt": broker.url}}
+    with Subscriber(broker) as heard, Live(ir, _Camera(), viewer, config=config):
+        wait_for(lambda: viewer.fused > 50, 120)
+        ir.may_enter = True
+        told = wait_for(lambda: [m for m in heard.messages if m.topic.endswith("/events")])
+    return told[0].time - ir.entered
+
+
+class _Viewer(Sink):
+    """With a sink, every frame is fused on the way."""
+
+    fused = 0
+
+    def write(self, frame: Frame) -> None:
+        pass
+
+    def write_sample(self, sample: Sample) -> None:
+        self.fused += sample.fused is not None
 
 
 def _cpu_seconds(function, argument) -> float:
@@ -135,7 +193,7 @@ def _cpu_seconds(function, argument) -> float:
     return time.process_time() - start
 
 
-CHECKS = {check.__name__: check for check in (walkers, empty, naming, cost)}
+CHECKS = {check.__name__: check for check in (walkers, empty, naming, cost, delay)}
 
 if __name__ == "__main__":
     restart_with_steady_allocator()

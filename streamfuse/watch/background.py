@@ -1,11 +1,12 @@
 """What a fixed thermal camera shows when nobody is there."""
 
 import math
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
-from streamfuse.watch.view import noise_level
+from streamfuse.watch.view import noise_level, quantile
 
 _LEARNING_SECONDS = 2.0
 _FORMER_SECONDS = 60.0
@@ -13,7 +14,7 @@ _SPREAD_SECONDS = 8.0
 LEAST_CONTRAST = 9.0
 """Grey levels by which a target differs from its background, however clean the picture is."""
 _SIGMAS = 4.0
-_SAMPLES = 4000
+_SAMPLES = 2500
 _BANDS = np.array([0, 0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.985, 0.996, 1])
 """Shares of the pixels, from dark to bright, that each give a point of the tone curve."""
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -47,7 +48,7 @@ class Background:
         own_change = _tone_change(self._former[some][is_free], new)
         self._former += cv2.LUT(cv2.convertScaleAbs(self._former), own_change)
         # The curve is least sure where it moved most, and says nothing of what was clipped.
-        jump = float(np.percentile(abs(change[old[::8].astype(np.uint8)]), 95))
+        jump = quantile(abs(change[old[::8].astype(np.uint8)]), 0.95)
         if jump > 2:
             doubt = abs(shift) + np.float32(jump)
             self.mean += np.where(is_target, 0, (plane - self.mean).clip(-doubt, doubt))
@@ -79,7 +80,8 @@ class Background:
 
     def learn_flicker(self, excess: np.ndarray, where: np.ndarray, dt: float) -> None:
         """Leaves and water raise their own threshold, but one passing outlier hardly does."""
-        spread = cv2.min(np.maximum(excess, 0) ** 2, 4 * self._variance + LEAST_CONTRAST**2)
+        warmer = cv2.threshold(excess, 0, 0, cv2.THRESH_TOZERO)[1]
+        spread = cv2.min(warmer * warmer, 4 * self._variance + LEAST_CONTRAST**2)
         share = -math.expm1(-dt / _SPREAD_SECONDS)
         cv2.accumulateWeighted(spread, self._variance, share, where.view(np.uint8))
 
@@ -90,7 +92,7 @@ def _tone_change(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     old, change = old[order], (new - old)[order]
     edges = np.unique((_BANDS * old.size).astype(int))
     levels = old[(edges[:-1] + edges[1:]) // 2]
-    changes = np.array([np.sort(band)[band.size // 2] for band in np.split(change, edges[1:-1])])
+    changes = np.array([quantile(change[low:high]) for low, high in pairwise(edges)])
     # One target can fill a narrow band at either end, but a camera keeps the levels in order.
     middle = len(levels) // 2
     shown = levels + changes

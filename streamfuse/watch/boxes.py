@@ -14,12 +14,12 @@ def centres(boxes: np.ndarray) -> np.ndarray:
 
 
 def areas(boxes: np.ndarray) -> np.ndarray:
-    return sizes(boxes).clip(1e-6).prod(-1)
+    return _product(np.maximum(sizes(boxes), 1e-6))
 
 
 def common_area(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     low = np.maximum(one[..., :2], other[..., :2])
-    return (np.minimum(one[..., 2:4], other[..., 2:4]) - low).clip(0).prod(-1)
+    return _product(np.maximum(np.minimum(one[..., 2:4], other[..., 2:4]) - low, 0))
 
 
 def overlap(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -45,3 +45,7 @@ def in_pixels(box: np.ndarray) -> tuple[int, int, int, int]:
     """As x, y, width and height."""
     left, top, right, bottom = (round(float(value)) for value in box)
     return left, top, max(right - left, 1), max(bottom - top, 1)
+
+
+def _product(sides: np.ndarray) -> np.ndarray:
+    return sides[..., 0] * sides[..., 1]

@@ -74,11 +74,12 @@ class MoverFinder:
         return Movers("steady", *((boxes + offset) * scale for boxes in found))
 
     def _distinct(self, boxes: np.ndarray, plane: np.ndarray) -> np.ndarray:
-        if not len(boxes):
+        is_thick = sizes(boxes).min(1) > len(_SWAY)
+        if is_thick.all():
             return boxes
         is_hotter = plane > cv2.dilate(self._background.mean, _SWAY) + LEAST_CONTRAST
         counts = [is_hotter[y0:y1, x0:x1].sum() for x0, y0, x1, y1 in boxes.astype(int)]
-        return boxes[(np.array(counts) >= 3) | (sizes(boxes).min(1) > len(_SWAY))]
+        return boxes[(np.array(counts) >= 3) | is_thick]
 
     def _start(self, plane: np.ndarray, time: float) -> None:
         self._background = Background(plane)
@@ -89,6 +90,7 @@ class MoverFinder:
 
     def _mark(self, time: float) -> None:
         self._view = KnownView(self._background.mean, self._background.noise)
+        self._usual_contrast = _contrast(self._background.mean)
         self._marked_at = time
 
     def _steadied(
@@ -96,7 +98,7 @@ class MoverFinder:
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """The picture laid over the background, and its sway. None if it shows something else."""
         mean = self._background.mean
-        contrast, usual = _contrast(plane), _contrast(mean)
+        contrast, usual = _contrast(plane), self._usual_contrast
         is_blank = contrast < usual / 4 and usual > 2
         was_blank = usual < contrast / 4 and usual < 1 and _contrast(plane, 0.25) > 4
         sway = None if is_blank or was_blank else self._view.sway(plane, self._is_target)

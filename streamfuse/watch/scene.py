@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from streamfuse.align.displacement import Displacement
 from streamfuse.align.geometry import Size, between_nodes, nodes_of, project, size_of
 from streamfuse.align.rig import Rig
 from streamfuse.config.align import AlignSettings
@@ -28,6 +29,8 @@ class Scene:
     """Without one, thermal lies edge to edge on the fused picture."""
     corner: tuple[int, int] = (0, 0)
     """Where the fused picture begins in the rig's visible one."""
+    displacement: Displacement | None = None
+    """What parallax adds to the rig."""
     celsius: np.ndarray | None = None
     visible: Frame | None = None
     fused: Frame | None = None
@@ -39,19 +42,24 @@ class Scene:
         """Where N×2 thermal pixels lie in the fused picture."""
         rig, points = self._rig(), points.astype(float)
         points = project(rig.homography, rig.ir_lens.undistort(points) if rig.ir_lens else points)
-        return (rig.vis_lens.distort(points) if rig.vis_lens else points) - self.corner
+        points = rig.vis_lens.distort(points) if rig.vis_lens else points
+        return points - self.corner
 
     def boxes_from_thermal(self, boxes: np.ndarray) -> np.ndarray:
         if not len(boxes):
             return NO_BOXES
         corners = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2) - 0.5
         corners = self.from_thermal(corners).reshape(-1, 4, 2) + 0.5
+        if self.displacement:
+            corners += self.displacement.at(corners.mean(1, keepdims=True) + self.corner)
         return np.hstack([corners.min(1), corners.max(1)])
 
     def laid_over(self, plane: np.ndarray) -> np.ndarray:
         """A plane of the thermal view in the fused picture's, with its median where it ends."""
-        nodes = nodes_of(self.size)
-        places = self._rig().to_infrared(nodes.reshape(-1, 2) + self.corner).reshape(nodes.shape)
+        nodes = nodes_of(self.size) + self.corner
+        if self.displacement:
+            nodes -= self.displacement.at(nodes)
+        places = self._rig().to_infrared(nodes.reshape(-1, 2)).reshape(nodes.shape)
         places = between_nodes(places, self.size)
         ground = float(np.median(plane[::8, ::8]))
         return cv2.remap(plane, places, None, cv2.INTER_LINEAR, borderValue=ground)

@@ -21,20 +21,32 @@ def solids(
     if np.count_nonzero(is_clear) < _FEWEST_PIXELS:
         return NO_BOXES, np.zeros(plane.shape, np.uint8)
     is_faint = (excess > 0.6 * threshold).view(np.uint8)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(is_faint)
+    count, labels = cv2.connectedComponents(is_faint)
+    faint = np.flatnonzero(is_faint.view(bool))
+    pieces = labels.take(faint)
+    boxes = _boxes_around(faint, pieces, count, plane.shape[1])
     clear = np.bincount(labels[is_clear], minlength=count)
     is_edge = (
         cv2.morphologyEx(plane - background, cv2.MORPH_GRADIENT, _NEIGHBOURS) > 1.2 * threshold
     )
     outline = np.flatnonzero(is_edge & cv2.dilate(is_faint, _NEIGHBOURS).view(bool))
     owners = cv2.dilate(labels.astype(np.float32), _NEIGHBOURS).take(outline).astype(int)
-    is_solid = (clear >= _FEWEST_PIXELS) & (stats[:, 2:4].min(1) >= 2)
+    is_solid = (clear >= _FEWEST_PIXELS) & (sizes(boxes).min(1) >= 2)
     is_solid &= np.bincount(owners, minlength=count) >= np.sqrt(clear).clip(4)
     is_solid &= _is_new(_slopes(plane, outline), _slopes(background, outline), owners, count)
     largest = np.argsort(-clear * is_solid)[: min(is_solid.sum(), _MOST_PIECES)]
-    corners, extents = stats[largest, :2], stats[largest, 2:4]
-    boxes = _joined(np.hstack([corners, corners + extents]).astype(float))
-    return boxes, is_solid.view(np.uint8).take(labels)
+    is_faint.put(faint, is_solid[pieces])
+    return _joined(boxes[largest].astype(float)), is_faint
+
+
+def _boxes_around(pixels: np.ndarray, pieces: np.ndarray, count: int, width: int) -> np.ndarray:
+    """Few pixels are set, so this is quicker than OpenCV's statistics, which visit them all."""
+    rows, columns = divmod(pixels, width)
+    sides = np.repeat([[1 << 20], [1 << 20], [0], [0]], count, axis=1)
+    for axis, places in enumerate((columns, rows)):
+        np.minimum.at(sides[axis], pieces, places)
+        np.maximum.at(sides[axis + 2], pieces, places + 1)
+    return sides.T
 
 
 def _slopes(plane: np.ndarray, pixels: np.ndarray) -> np.ndarray:

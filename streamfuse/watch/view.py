@@ -13,11 +13,16 @@ _LARGEST_SWAY = 0.025
 STILL = np.zeros(2)
 
 
+def quantile(values: np.ndarray, share: float = 0.5) -> float:
+    """Without interpolation. On small arrays NumPy's own takes several times as long."""
+    return float(np.sort(values, axis=None)[int(share * values.size)])
+
+
 def noise_level(plane: np.ndarray) -> float:
     """The standard deviation of white noise, from the median of a fine checker pattern."""
     rows, columns = plane.shape[0] // 4 * 4, plane.shape[1] // 4 * 4
     a, b, c, d = (plane[y:rows:4, x:columns:4] for y in (0, 1) for x in (0, 1))
-    return float(np.median(abs(a - b - c + d))) / (2 * 0.6745)
+    return quantile(abs(a - b - c + d)) / (2 * 0.6745)
 
 
 def shifted_back(plane: np.ndarray, sway: np.ndarray, fill: np.ndarray) -> np.ndarray:
@@ -43,7 +48,7 @@ class KnownView:
         witnesses = self._has_detail & (_cell_means(is_target.astype(np.float32)) < 0.02)
         detail = _detail(plane)
         sway, likeness = STILL, self._likeness(detail)
-        if witnesses.sum() >= _FEWEST_WITNESSES and np.median(likeness[witnesses]) < _EXACT:
+        if witnesses.sum() >= _FEWEST_WITNESSES and quantile(likeness[witnesses]) < _EXACT:
             # Clipped, so that the scene outvotes a bright target.
             known, seen = (
                 each.clip(-3 * self._floor, 3 * self._floor) for each in (self._detail, detail)
@@ -51,7 +56,7 @@ class KnownView:
             shift = np.array(cv2.phaseCorrelate(known, seen)[0])
             if 0.3 < abs(shift).max() < _LARGEST_SWAY * plane.shape[1]:
                 shifted = self._likeness(shifted_back(detail, shift, self._detail))
-                if np.median((shifted - likeness)[witnesses]) > 0:
+                if quantile((shifted - likeness)[witnesses]) > 0:
                     sway, likeness = shift, shifted
         self._has_changed = self._has_detail & (likeness < _SAME + 0.15)
         changed = np.sum(likeness[witnesses] < _SAME)

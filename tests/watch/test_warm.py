@@ -1,10 +1,13 @@
 """Watching with no model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streamfuse.align.displacement import Displacement
 from streamfuse.align.rig import Rig
 from streamfuse.config.watch import WatchSettings
 from streamfuse.errors import InputError
@@ -124,6 +127,10 @@ def test_a_box_is_in_the_output_s_pixels():
     ((x, y, width, height),) = [target.box for target in lookout.targets]
     assert (x + width / 2, y, height) == pytest.approx((845, 120, 60), abs=4)
     assert np.array_equal(scene.laid_over(picture)[:480:3, 50:650:3], picture)
+    near = replace(scene, displacement=Displacement(np.full((2, 2, 2), 6, np.float32), np.eye(3)))
+    assert np.array_equal(near.laid_over(picture)[6:, 6:], scene.laid_over(picture)[:-6, :-6])
+    box = np.array([[10, 20, 30, 40]])
+    assert near.boxes_from_thermal(box) == pytest.approx(scene.boxes_from_thermal(box) + 6)
 
 
 def test_a_zone_at_its_temperature_raises_one_event_and_a_dead_pixel_none():

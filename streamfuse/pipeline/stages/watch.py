@@ -30,7 +30,6 @@ class Watch(Stage):
         self._ended: list[dict[str, Any]] = []
         self._lookout = context.lookout = self._make_lookout()
         self._placing: Scene | None = None
-        """The last scene in which thermal had a place on the visible picture."""
         self._rig = lru_cache(1)(Rig.from_settings)
 
     @staticmethod
@@ -89,46 +88,39 @@ class Watch(Stage):
             self.context.on_event(event)
 
     def _scene(self, sample: Sample) -> Scene:
-        thermal, visible = sample.thermal, sample.visible
-        scene = replace(
-            self._placed(sample),
+        thermal, visible, placed = sample.thermal, sample.visible, self._placed(sample)
+        is_aligned = not thermal or (placed.rig and not sample.is_misaligned)
+        is_in_place = is_aligned and visible and size_of(visible.luma) == placed.size
+        return replace(
+            placed,
             time=sample.time,
             thermal=thermal.plane if thermal else None,
+            displacement=sample.displacement,
             celsius=thermal.celsius if thermal and self._lookout.needs_degrees else None,
+            visible=visible if is_in_place else None,
             fused=sample.fused,
             utc=sample.utc,
         )
-        is_in_place = visible and size_of(visible.luma) == scene.size
-        return replace(
-            scene, visible=visible if is_in_place and (scene.rig or not thermal) else None
-        )
 
     def _placed(self, sample: Sample) -> Scene:
-        """While a camera or the fusion is missing, targets and zones stay where they were."""
-        thermal, visible, last = sample.thermal, sample.visible, self._placing
-        ir_size = thermal and size_of(thermal.plane)
-        if sample.warped and sample.mapping and visible and ir_size:
-            box, size = sample.warped.placement.box, size_of(visible.luma)
-            whole = size
-            if box and sample.visible_frame:
-                whole = size_of(
-                    cropped(sample.visible_frame, self.context.config.vis.crop, "").luma
-                )
-            rig = self._rig(sample.mapping, ir_size, whole)
-            panel = fused_panel(self.context.controls.view.layout, visible)
-            corner = box[:2] if box else (0, 0)
-            self._placing = Scene(0, size, rig=rig, corner=corner, panel=panel)
-            return self._placing
-        if last and last.rig and ir_size in (None, last.rig.ir_size):
+        """While a camera or the warp is missing, targets and zones stay where they were."""
+        visible, mapping, last = sample.visible, sample.mapping, self._placing
+        ir_size = size_of(sample.thermal.plane) if sample.thermal else None
+        if not sample.warped and last and last.rig and ir_size in (None, last.rig.ir_size):
             return last
         if not visible:
             return Scene(0, ir_size or (1, 1))
-        size = size_of(visible.luma)
-        mapping = sample.mapping
-        own = self._rig(mapping, ir_size, size) if mapping and ir_size else None
-        return Scene(
-            0, size, rig=own, panel=fused_panel(self.context.controls.view.layout, visible)
+        box, whole = sample.warped.placement.box if sample.warped else None, visible
+        if box and sample.visible_frame:
+            whole = cropped(sample.visible_frame, self.context.config.vis.crop, "visible")
+        self._placing = Scene(
+            0,
+            size_of(visible.luma),
+            rig=self._rig(mapping, ir_size, size_of(whole.luma)) if mapping and ir_size else None,
+            corner=box[:2] if box else (0, 0),
+            panel=fused_panel(self.context.controls.view.layout, visible),
         )
+        return self._placing
 
 
 class MarkTargets(Stage):

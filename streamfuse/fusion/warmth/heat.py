@@ -19,6 +19,8 @@ _WIDEST = 13
 """Cells. A thing is compact if it is narrower than this, however tall it is."""
 _CLUTTER_SHARE, _MARGIN = 0.6, 3.0
 """Warmth counts from this share of what is usual nearby, and a margin for noise."""
+_BORDER_MARGIN = 45.0
+"""With the gain. At thermal's border only what is plainly warm is painted, or it would show."""
 _MOST_CLUTTER = 70.0
 """With the gain. A passing person must not dim everything nearby."""
 _SKY = (20.0, 60.0)
@@ -96,12 +98,14 @@ def _heat(
     background: Value, wide: Sequence[Value], around: Value, mean: Value, gain: Value
 ) -> list[Value]:
     wide_background, clutter, covered = wide
+    inland = ramp(covered, 0.55, 1)
+    margin = _MARGIN + (1 - inland) * _BORDER_MARGIN / gain
     return [
         background - wide_background / (covered + 1e-9),
-        background + _CLUTTER_SHARE * clutter + _MARGIN,
+        background + _CLUTTER_SHARE * clutter + margin,
         clutter,
         ramp((mean - around) * gain, *_SKY),
-        ramp(covered, 0.55, 1),
+        inland,
     ]
 
 

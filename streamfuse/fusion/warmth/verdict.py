@@ -100,7 +100,7 @@ def decide(
 
     opposed = ramp(-seen.correlation, 0.1, 0.3) * (1 - is_thing * bright)
     sign = 1 - 2 * ramp(maximum(is_thing * (1 - bright), opposed), 0.4, 0.6)
-    ground_gain = (1 - heat.sky) * ramp(heat.inland, 0, 0.2)
+    ground_gain = (1 - heat.sky) * ramp(heat.inland, 0, 0.6)
     # An outline that is steeper than the paint inside it would leave a halo.
     room = mix(minimum(seen.ground, DEEPEST), CEILING - seen.ground, bright)
     slope = (0.8 * fitted(wanted, room) + 16) / (seen.warmth + 7)

@@ -41,7 +41,8 @@ def found(pattern, keep=lambda text: True):
     return [pytest.param(text, id=f"{name}-{i}") for name, i, text in matches if keep(text)]
 
 
-COMMAND = r"(?m)^ *(?:\w+='.*' )?streamfuse ((?:fuse|align|score|demo|live|batch|probe)\b.*)"
+# On a line of its own, or as the last cell of a row in the README's table.
+COMMAND = r"(?m)(?:^ *|\) \| `)streamfuse ((?:fuse|align|score|demo|live|batch|probe)\b[^`\n]*)"
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +74,9 @@ def samples(tmp_path_factory):
     (folder / "pairs.csv").write_text("ir,vis\nthermal.mkv,camera.mp4\n")
     pair = "{ir: thermal.mkv, vis: camera.mp4}"
     (folder / "site.yaml").write_text(f"web: 0\ncameras: {{gate: {pair}, yard: {pair}}}")
-    (folder / "rig.yaml").write_text("align: {homography: [[1, 0, 2], [0, 1, 0], [0, 0, 1]]}")
+    (folder / "gate.yaml").write_text(pair)
+    for name in ("rig.yaml", "car.yaml"):
+        (folder / name).write_text("align: {homography: [[1, 0, 2], [0, 1, 0], [0, 0, 1]]}")
     return folder
 
 
@@ -95,8 +98,8 @@ def prepare_for(text):
         for name in ("fused.png", "fused.mp4", "fused"):
             source = Path(name.replace("fused", "vis"))
             (shutil.copytree if source.is_dir() else shutil.copy)(source, name)
-    if "-o rig.yaml" in text:
-        Path("rig.yaml").unlink()
+    for name in re.findall(r"-o (\w+\.yaml)", text):
+        Path(name).unlink(missing_ok=True)
     return set(Path.cwd().rglob("*"))
 
 
@@ -138,11 +141,19 @@ def test_the_example_of_an_own_rule_is_short():
     assert max(len(code.splitlines()) for code in examples) < 20
 
 
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_links_lead_somewhere(name):
     home = ROOT if name == "README.md" else ROOT / "docs"
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[name])
-    assert [target for target in targets if not (home / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", PAGES[name]):
+        path = home / (target or name)
+        assert path.exists()
+        assert not anchor or anchor in anchors(path), path
 
 
 def test_the_table_of_settings_is_current():

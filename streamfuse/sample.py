@@ -9,7 +9,7 @@ import numpy as np
 
 from streamfuse.align.displacement import Displacement
 from streamfuse.canvas import letterbox
-from streamfuse.compose.heat import Heat
+from streamfuse.compose.heat import HeatPicture
 from streamfuse.compose.layout import in_a_row
 from streamfuse.compose.marks import marked, slate
 from streamfuse.compute.device import Array, Device
@@ -36,10 +36,10 @@ class WarpedThermal:
         self._device = device
 
     @cached_property
-    def heat(self) -> Heat:
+    def heat(self) -> HeatPicture:
         """The picture on the host, for the views that show it."""
         frame = _as_frame(self._device.to_host(self.plane), self.decoded)
-        return Heat(frame.to_grey(), self.placement.weight)
+        return HeatPicture(frame.to_grey(), self.placement.weight)
 
     @property
     def positions(self) -> tuple[np.ndarray, np.ndarray]:

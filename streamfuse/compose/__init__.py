@@ -1,12 +1,12 @@
 """From the fused luma to the picture that is shown: its colours and its layout."""
 
 from streamfuse.compose.colour import colourise
-from streamfuse.compose.heat import Heat
+from streamfuse.compose.heat import HeatPicture
 from streamfuse.compose.layout import picture_in_picture, side_by_side
 from streamfuse.config.streams import ViewSettings
 from streamfuse.frame import Frame
 
-__all__ = ["Heat", "arranged", "colourise", "shows_heat"]
+__all__ = ["HeatPicture", "arranged", "colourise", "shows_heat"]
 
 
 def shows_heat(view: ViewSettings) -> bool:

@@ -1,38 +1,40 @@
 """The colour modes."""
 
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from streamfuse.compose.heat import Heat
+from streamfuse.compose.heat import HeatPicture
+from streamfuse.compose.tint import find_warm_things
 from streamfuse.frame import Frame, Matrix, resize_plane, rgb_to_yuv
 
 _LEVELS = np.arange(256)
 _WARM_RGB, _HOT_RGB = np.array([235, 50, 0]), np.array([255, 185, 20])
 _TINT_OPACITY = 0.9
+_OPAQUE_WARMTH, _AMBER_WARMTH = 40, 200
+"""Levels of warmth. Only the first is with thermal's gain."""
 _PAINT_SHARE = 0.55
 """How much of the brightness comes from the paint; the rest is the fused picture's."""
 
 
 def colourise(
-    fused: np.ndarray,
-    heat: Heat | None,
+    fused: Frame,
+    heat: HeatPicture | None,
     visible: Frame,
     mode: str,
     weight: np.ndarray | None,
 ) -> Frame:
-    """Colour the fused luma. Without thermal, tint and palette fall back to the visible colours."""
-    natural = replace(visible, luma=fused)
+    """Colour the fused picture. Without thermal, tint and palette leave its own colours."""
     if mode == "grey":
-        return replace(natural, chroma=None)
+        return replace(fused, chroma=None)
     if mode == "natural" or heat is None:
-        return natural
-    look = _Look(mode, natural.matrix, natural.full_range, _shapes(natural))
-    paint = heat.derived(look, weight, lambda: _Paint(look, heat, weight))
-    painted = paint.over(natural)
+        return fused
+    look = _Look(mode, fused.matrix, fused.full_range, _shapes(fused))
+    paint = heat.derived(look, weight, lambda: _Paint(look, heat, visible, weight))
+    painted = paint.over(fused)
     return painted if mode == "tint" else _embossed(painted, visible.luma, paint.luma_opacity)
 
 
@@ -47,17 +49,18 @@ class _Look(NamedTuple):
 class _Paint:
     """One thermal picture as a layer of colour, mixed at its own size and then enlarged."""
 
-    def __init__(self, look: _Look, heat: Heat, weight: np.ndarray | None) -> None:
-        colours, opacities = _tint(heat) if look.mode == "tint" else _inferno()
+    def __init__(
+        self, look: _Look, heat: HeatPicture, visible: Frame, weight: np.ndarray | None
+    ) -> None:
+        colours, levels, opacity = _tint(heat, visible) if look.mode == "tint" else _palette(heat)
         to_yuv = rgb_to_yuv(look.matrix, full_range=look.full_range)[:3]
         tables = cv2.split(cv2.transform(colours[None], to_yuv))
-        opacity = cv2.LUT(heat.plane, np.rint(255 * opacities).astype(np.uint8))
         if weight is not None:
             opacity = cv2.multiply(opacity, weight, dtype=cv2.CV_8U)
         shares = cv2.convertScaleAbs(opacity, alpha=_PAINT_SHARE), opacity, opacity
         self._layers = []
         for table, share, (height, width) in zip(tables, shares, look.shapes, strict=True):
-            layer = cv2.bitwise_not(share), _part(cv2.LUT(heat.plane, table), share)
+            layer = cv2.bitwise_not(share), _part(cv2.LUT(levels, table), share)
             self._layers.append([resize_plane(plane, width, height) for plane in layer])
 
     @cached_property
@@ -73,32 +76,27 @@ class _Paint:
         return replace(frame, luma=luma, chroma=(cb, cr))
 
 
-def _tint(heat: Heat) -> tuple[np.ndarray, np.ndarray]:
-    """Each level's RGB and opacity: warm things turn red, and amber as they get hotter."""
-    samples = heat.plane[::4, ::4]
-    start = _warm_level(samples if heat.cover is None else samples[heat.cover[::4, ::4] > 0.5])
-    warmth = ((_LEVELS - start) / max(255 - start, 20)).clip(0, 1)
-    colours = _WARM_RGB + warmth[:, None] * (_HOT_RGB - _WARM_RGB)
-    onset = (2.5 * warmth).clip(0, 1)
-    return colours.astype(np.uint8), _TINT_OPACITY * onset**2 * (3 - 2 * onset)
+class _Colouring(NamedTuple):
+    colours: np.ndarray
+    """The RGB of each level."""
+    levels: np.ndarray
+    opacity: np.ndarray
 
 
-def _warm_level(samples: np.ndarray) -> float:
-    """The thermal level from which a thing stands well above most of the scene.
+def _tint(heat: HeatPicture, visible: Frame) -> _Colouring:
+    """Warm things turn red, and amber as they get hotter."""
+    warmth, gain, may_tint = find_warm_things(heat, visible)
+    hotness = (_LEVELS / _AMBER_WARMTH).clip(0, 1)
+    colours = _WARM_RGB + hotness[:, None] * (_HOT_RGB - _WARM_RGB)
+    onset = (gain * _LEVELS / _OPAQUE_WARMTH).clip(0, 1)
+    opacities = np.rint(255 * _TINT_OPACITY * onset**2 * (3 - 2 * onset)).astype(np.uint8)
+    return _Colouring(colours.astype(np.uint8), warmth, _part(cv2.LUT(warmth, opacities), may_tint))
 
-    The median and upper quartile hardly move when a person enters, so the tint does not pump.
-    """
-    below = np.cumsum(np.bincount(samples.ravel(), minlength=256)) / max(samples.size, 1)
-    median, quartile = np.interp([0.5, 0.75], below, _LEVELS)
-    clear_of_the_scene = median + max(2 * (quartile - median), 0.25 * (255 - median))
-    return max(min(clear_of_the_scene, 215), median + 10)
 
-
-@cache
-def _inferno() -> tuple[np.ndarray, np.ndarray]:
-    """Each level's RGB and opacity: from black through purple and orange to yellow."""
+def _palette(heat: HeatPicture) -> _Colouring:
+    """From black through purple and orange to yellow."""
     bgr = cv2.applyColorMap(_LEVELS.astype(np.uint8), cv2.COLORMAP_INFERNO).reshape(256, 3)
-    return bgr[:, ::-1], np.ones(256)
+    return _Colouring(bgr[:, ::-1], heat.plane, np.full_like(heat.plane, 255))
 
 
 def _embossed(painted: Frame, visible_luma: np.ndarray, opacity: np.ndarray) -> Frame:

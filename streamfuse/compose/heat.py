@@ -9,7 +9,7 @@ import numpy as np
 from streamfuse.frame import Frame
 
 
-class Heat:
+class HeatPicture:
     """One thermal picture in the output's view. What is derived from it is made once.
 
     `plane` is uint8 in 0..255, at any size. `cover` has that size, and is 0 where thermal does not

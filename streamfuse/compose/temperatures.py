@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from streamfuse.compose.colour import colourise
-from streamfuse.compose.heat import Heat
+from streamfuse.compose.heat import HeatPicture
 from streamfuse.frame import Frame, rgb_to_yuv
 from streamfuse.prepare.temperature_map import TemperatureMap
 from streamfuse.temperature import Unit, in_unit
@@ -118,7 +118,9 @@ def _within(start: int, length: int, step: int, size: int) -> tuple[slice, slice
 def _palette() -> np.ndarray:
     """256×1×3: each level's colour where the fused picture is as bright as thermal."""
     ramp = np.arange(256, dtype=np.uint8)[:, None].repeat(16, axis=1)
-    return colourise(ramp, Heat(ramp), Frame(0, ramp), "palette", None).to_rgb()[:, :1]
+    return colourise(Frame(0, ramp), HeatPicture(ramp), Frame(0, ramp), "palette", None).to_rgb()[
+        :, :1
+    ]
 
 
 @lru_cache(maxsize=64)

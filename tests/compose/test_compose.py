@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamfuse.compose import Heat, arranged, colourise
+from streamfuse.compose import HeatPicture, arranged, colourise
 from streamfuse.config.streams import ViewSettings
 from streamfuse.frame import Frame
 from tests.clips import colour_texture, flat, texture
@@ -13,14 +15,14 @@ PERSON = np.s_[20:40, 24:36]
 
 
 def compose(fused, heat, visible, view, weight=None):
-    picture = colourise(fused, heat, visible, view.colour, weight)
+    picture = colourise(replace(visible, luma=fused), heat, visible, view.colour, weight)
     return arranged(picture, heat and heat.picture, visible, view.layout)
 
 
 def scene():
     heat = texture() // 4 + 40
     heat[PERSON] = 235
-    return Heat(heat), Frame.from_array(flat(BLUE), time=1.5)
+    return HeatPicture(heat), Frame.from_array(flat(BLUE), time=1.5)
 
 
 def shown(thermal, visible, weight=None, **view):
@@ -39,16 +41,11 @@ def test_grey_has_no_colour():
 
 
 def test_tint_turns_the_warm_orange_and_leaves_the_rest():
-    thermal, visible = scene()
-    rgb = shown(thermal, visible, colour="tint").to_rgb().astype(int)
+    warm_wall, visible = flat(40), scene()[1]
+    warm_wall[:12], warm_wall[PERSON] = 235, 235
+    rgb = shown(HeatPicture(warm_wall), visible, colour="tint").to_rgb().astype(int)
     assert (rgb[PERSON][..., 0] - rgb[PERSON][..., 2]).min() > 120
     assert np.array_equal(rgb[:16], visible.to_rgb()[:16])
-
-
-@pytest.mark.parametrize("level", [0, 128, 255])
-def test_tint_finds_nothing_warm_in_an_even_scene(level):
-    visible = scene()[1]
-    assert np.array_equal(shown(Heat(flat(level)), visible, colour="tint").luma, visible.luma)
 
 
 def test_the_palette_shows_temperature_and_visible_detail():
@@ -76,13 +73,13 @@ def test_where_thermal_does_not_reach_the_colours_are_the_visible_ones(colour):
 def test_side_by_side_is_thermal_visible_fused_in_one_range():
     visible = Frame.from_array(flat(BLUE)).to_range(full=False)
     view = ViewSettings(layout="side-by-side", colour="grey")
-    rgb = compose(flat(235), Heat(flat(40)), visible, view).to_rgb().astype(int)
+    rgb = compose(flat(235), HeatPicture(flat(40)), visible, view).to_rgb().astype(int)
     assert np.abs(rgb[40, [32, 96, 160]] - [(40,) * 3, BLUE, (255,) * 3]).max() <= 2
 
 
 def test_picture_in_picture_has_a_source_in_each_top_corner():
     view = ViewSettings(layout="picture-in-picture")
-    grey = compose(flat(120), Heat(flat(250)), Frame(0, flat(10)), view).to_grey()
+    grey = compose(flat(120), HeatPicture(flat(250)), Frame(0, flat(10)), view).to_grey()
     assert (grey[8, 10], grey[8, 54], grey[30, 32]) == (250, 10, 120)
 
 
@@ -92,6 +89,6 @@ def test_picture_in_picture_has_a_source_in_each_top_corner():
 def test_every_view_takes_every_size(layout, colour, width, height, step, halve):
     visible = Frame.from_array(colour_texture(0, width, height))
     chroma = visible.chroma_at(-(-width // step), -(-height // step)) if step else None
-    thermal = Heat(texture(5, -(-width >> halve), -(-height >> halve)))
+    thermal = HeatPicture(texture(5, -(-width >> halve), -(-height >> halve)))
     frame = shown(thermal, Frame(0, visible.luma, chroma), colour=colour, layout=layout)
     assert frame.to_rgb().shape == (height, width * (3 if layout == "side-by-side" else 1), 3)

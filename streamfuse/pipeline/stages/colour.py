@@ -13,10 +13,8 @@ class Colour(Stage):
     name = "compose"
 
     def __call__(self, sample: Sample) -> Sample:
-        fused, view = sample.fused, self.context.controls.view
-        if fused is None:
+        fused, visible, view = sample.fused, sample.visible, self.context.controls.view
+        if fused is None or visible is None:
             return sample
         heat = sample.warped.heat if sample.warped and shows_heat(view) else None
-        return replace(
-            sample, picture=colourise(fused.luma, heat, fused, view.colour, sample.weight)
-        )
+        return replace(sample, picture=colourise(fused, heat, visible, view.colour, sample.weight))

@@ -1,8 +1,9 @@
-"""Imports point one way."""
+"""Imports point one way, and a class's name tells which it is."""
 
 import ast
 import runpy
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -76,3 +77,12 @@ def test_each_script_is_a_command_whose_imports_exist(script, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     assert 'if __name__ == "__main__":' in script.read_text(encoding="utf-8")
     runpy.run_path(str(script))
+
+
+def test_no_two_classes_share_a_name():
+    homes = defaultdict(list)
+    for file in PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name].append(file)
+    assert {name: files for name, files in homes.items() if len(files) > 1} == {}

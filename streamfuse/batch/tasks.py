@@ -130,13 +130,15 @@ def fuse_chunk(job: Job, split: ChunkedPair, number: int) -> Chunk:
 
 
 def join(job: Job, split: ChunkedPair, chunks: list[Chunk]) -> Finished:
-    from streamfuse.sinks.joined import JoinedVideo, Piece, UnlikePiecesError
+    from streamfuse.sinks.joined import JoinedVideo, UnlikePiecesError, VideoPiece
 
     playback = Playback(split.visible, job.config)
     if not (filled := [chunk for chunk in chunks if chunk.times]):
         raise playback.emptiness()
     origin = playback.begin_at(filled[0].times[0])
-    pieces = [Piece(job.workplace / c.file, [time - origin for time in c.times]) for c in filled]
+    pieces = [
+        VideoPiece(job.workplace / c.file, [time - origin for time in c.times]) for c in filled
+    ]
     path = job.new_file()
     destination = Destination(path, (), overwrite=False)
     video = JoinedVideo(destination, VIDEO_FORMATS[job.suffix.lower()], job.config.output)

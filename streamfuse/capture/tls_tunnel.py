@@ -33,7 +33,7 @@ _LONGEST_TEXT = 4_000_000
 _CHUNK = 1 << 18
 
 
-class Origin(NamedTuple):
+class TlsServer(NamedTuple):
     scheme: str
     host: str
     port: int
@@ -52,7 +52,7 @@ class Tunnel:
     def __init__(self, trust: Trust) -> None:
         self._trust = trust
         self._failure: StreamfuseError | None = None
-        self._listeners: dict[Origin, socket.socket] = {}
+        self._listeners: dict[TlsServer, socket.socket] = {}
         self._connections: set[asyncio.Task] = set()
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
@@ -64,7 +64,7 @@ class Tunnel:
         """The address at which FFmpeg reaches `url`."""
         scheme, login, place, rest = re.split(r"://([^/?#]*@)?([^/?#]*)", url, maxsplit=1)
         scheme, parts = scheme.lower(), urlsplit(f"//{place}")
-        origin = Origin(scheme, parts.hostname or "", parts.port or _PORTS[scheme])
+        origin = TlsServer(scheme, parts.hostname or "", parts.port or _PORTS[scheme])
         if origin not in self._listeners:
             if len(self._listeners) == _MOST_SERVERS:
                 raise StreamfuseError(f"it refers to more than {_MOST_SERVERS} servers")
@@ -92,7 +92,7 @@ class Tunnel:
         if self._connections:  # FFmpeg's TEARDOWN may be on its way.
             await asyncio.wait(self._connections, timeout=0.3)
 
-    async def _serve(self, listener: socket.socket, origin: Origin) -> None:
+    async def _serve(self, listener: socket.socket, origin: TlsServer) -> None:
         def accept(reader: StreamReader, writer: StreamWriter) -> None:
             task = asyncio.create_task(self._carry(origin, reader, writer))
             self._connections.add(task)
@@ -100,7 +100,7 @@ class Tunnel:
 
         await (await asyncio.start_server(accept, sock=listener)).serve_forever()
 
-    async def _carry(self, origin: Origin, requests: StreamReader, client: StreamWriter) -> None:
+    async def _carry(self, origin: TlsServer, requests: StreamReader, client: StreamWriter) -> None:
         is_http = origin.scheme.startswith("http")
         with ExitStack() as stack:
             stack.callback(client.close)
@@ -123,7 +123,7 @@ class Tunnel:
             except (OSError, EOFError, ValueError):
                 pass  # FFmpeg reports a connection that breaks.
 
-    async def _connect(self, origin: Origin) -> tuple[StreamReader, StreamWriter]:
+    async def _connect(self, origin: TlsServer) -> tuple[StreamReader, StreamWriter]:
         connect = self._trust.connect if origin.is_encrypted else asyncio.open_connection
         try:
             return await asyncio.wait_for(connect(origin.host, origin.port), _CONNECTING_SECONDS)
@@ -138,7 +138,7 @@ class Tunnel:
         raise StreamfuseError(cause)
 
     async def _pass_rtsp_answers(
-        self, origin: Origin, answers: StreamReader, client: StreamWriter
+        self, origin: TlsServer, answers: StreamReader, client: StreamWriter
     ) -> None:
         """Redirects come before the first packet of video, which begins with a $."""
         while (first := await answers.readexactly(1)) != b"$":
@@ -149,7 +149,7 @@ class Tunnel:
         await _copy(answers, client)
 
     async def _pass_http_answer(
-        self, origin: Origin, answers: StreamReader, client: StreamWriter
+        self, origin: TlsServer, answers: StreamReader, client: StreamWriter
     ) -> None:
         head = self._localised(_IN_HEAD, await _read_head(answers), origin)
         head, length, body = _with_header(head, b"Connection", b"close"), _content_length(head), b""
@@ -164,7 +164,7 @@ class Tunnel:
         client.write(head + body)
         await _copy(answers, client)
 
-    def _localised(self, pattern: re.Pattern[bytes], text: bytes, origin: Origin) -> bytes:
+    def _localised(self, pattern: re.Pattern[bytes], text: bytes, origin: TlsServer) -> bytes:
         def local(match: re.Match[bytes]) -> bytes:
             url = match[2].decode()
             url = f"{origin.scheme}:{url}" if url.startswith("//") else url
@@ -178,7 +178,7 @@ class Tunnel:
         return pattern.sub(local, text)
 
 
-def _addressed_to(origin: Origin, request: bytes) -> bytes:
+def _addressed_to(origin: TlsServer, request: bytes) -> bytes:
     """In HTTP/1.0 the answer is not cut into chunks, and ends with the connection."""
     request = request.replace(b" HTTP/1.1\r\n", b" HTTP/1.0\r\n", 1)
     return _with_header(_with_header(request, b"Host", origin.host_header), b"Connection", b"close")

@@ -37,7 +37,7 @@ def upright(sprite: Sprite, *, scale: float = 1, mirrored: bool = False, fog: fl
     return Card(sprite, ((-half, top, 0), (half, top, 0), (half, 0, 0), (-half, 0, 0)), fog)
 
 
-class Camera:
+class PinholeCamera:
     def __init__(self, width: int, height: int) -> None:
         self.width, self.height = width, height
         self.focal = max(1.35 * height, 0.9 * width)

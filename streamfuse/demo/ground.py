@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from streamfuse.demo.camera import EYE_HEIGHT, Camera
+from streamfuse.demo.camera import EYE_HEIGHT, PinholeCamera
 from streamfuse.demo.sprite import noise
 from streamfuse.demo.world import CENTRE_LINE, LEFT_KERB, LOOP_METRES, PAVEMENT, RIGHT_KERB
 
@@ -13,7 +13,7 @@ _LEVELS = 8
 
 
 class Ground:
-    def __init__(self, rng: np.random.Generator, camera: Camera) -> None:
+    def __init__(self, rng: np.random.Generator, camera: PinholeCamera) -> None:
         self._albedo, self._heat = (_pyramid(plan) for plan in _plan(rng))
         x, self.z = camera.ground(np.arange(camera.width), np.arange(camera.horizon, camera.height))
         # A far row of pixels spans many rows of the map, so it reads a coarser level.

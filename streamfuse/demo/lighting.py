@@ -6,7 +6,7 @@ from math import exp
 import cv2
 import numpy as np
 
-from streamfuse.demo.camera import EYE_HEIGHT, Camera
+from streamfuse.demo.camera import EYE_HEIGHT, PinholeCamera
 from streamfuse.demo.world import FARTHEST, Light
 
 # The distance over which fog takes all but 1/e of the contrast, in metres.
@@ -18,7 +18,7 @@ _OWN_BEAMS = np.array([0.92, 0.96, 1.0], np.float32)
 
 
 class Lighting:
-    def __init__(self, camera: Camera) -> None:
+    def __init__(self, camera: PinholeCamera) -> None:
         self._camera = camera
         step = max(max(camera.width, camera.height) / _COLUMNS, 1)
         columns = _centres(0, camera.width, step)

@@ -5,7 +5,7 @@ from math import exp, isfinite
 import cv2
 import numpy as np
 
-from streamfuse.demo.camera import Camera, Card
+from streamfuse.demo.camera import Card, PinholeCamera
 from streamfuse.demo.ground import Ground
 from streamfuse.demo.lighting import VISIBILITY, Lighting
 from streamfuse.demo.sprite import noise
@@ -47,7 +47,7 @@ class RoadScene:
         self.width, self.height, self.fps = width, height, fps
         self._length = max(round(seconds * fps), 1)
         rng = np.random.default_rng(seed)
-        self._camera = Camera(width, height)
+        self._camera = PinholeCamera(width, height)
         self._world = World(rng)
         self._ground = Ground(rng, self._camera)
         self._lighting = Lighting(self._camera)
@@ -121,7 +121,7 @@ class RoadScene:
             cv2.addWeighted(behind, 1, colour, clear, 0, frame[area])
 
 
-def _cold_sky(rng: np.random.Generator, camera: Camera) -> np.ndarray:
+def _cold_sky(rng: np.random.Generator, camera: PinholeCamera) -> np.ndarray:
     """Coldest overhead, with thin cloud and a far line of hills."""
     shape = (camera.height, camera.width)
     up = (camera.horizon - np.arange(camera.height)[:, None]).clip(0) / camera.focal

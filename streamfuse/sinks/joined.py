@@ -16,7 +16,7 @@ _REORDERING = 2
 """Frames by which x264 decodes ahead of showing, when it uses B-frames."""
 
 
-class Piece(NamedTuple):
+class VideoPiece(NamedTuple):
     path: Path
     times: list[float]
     """Each frame's time in the whole. The file's own are rounded, and start at 0."""
@@ -29,7 +29,7 @@ class UnlikePiecesError(StreamfuseError):
 class JoinedVideo(VideoSink):
     """Takes `copy` in place of `write`. The sound comes whole from the source, with no seams."""
 
-    def copy(self, pieces: Sequence[Piece]) -> None:
+    def copy(self, pieces: Sequence[VideoPiece]) -> None:
         if len(set(map(_form, pieces))) > 1:
             raise UnlikePiecesError(f"The pieces of {self.name} cannot be joined.")
         with self._explained(), open_media(pieces[0].path) as first:
@@ -51,13 +51,13 @@ class JoinedVideo(VideoSink):
             self._mux_tracks(self._end)
 
 
-def _form(piece: Piece) -> tuple[object, ...]:
+def _form(piece: VideoPiece) -> tuple[object, ...]:
     with open_media(piece.path) as container:
         codec = container.streams.video[0].codec_context
         return codec.width, codec.height, codec.pix_fmt, codec.extradata
 
 
-def _packets(pieces: Sequence[Piece]) -> Iterator[tuple[av.Packet, int]]:
+def _packets(pieces: Sequence[VideoPiece]) -> Iterator[tuple[av.Packet, int]]:
     """In decoding order, each with its exact time in ticks."""
     for piece in pieces:
         with open_media(piece.path) as container:

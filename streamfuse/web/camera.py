@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from streamfuse.watch.store import EventStore
 
 
-class Pair(Controls, Protocol):
+class RunningPair(Controls, Protocol):
     """A running pair of cameras, as the server sees it."""
 
     @property
@@ -47,11 +47,11 @@ class CameraView(Screen):
         self.aligner = Aligner(lambda: self.require_running().match_points())
         self.commanding = asyncio.Lock()
         """Commands are obeyed in the order of their arrival."""
-        self._controls: Pair | None = None
+        self._controls: RunningPair | None = None
         self._why_stopped = "Starting."
         self._has_degrees = False
 
-    def attach(self, controls: Pair) -> None:
+    def attach(self, controls: RunningPair) -> None:
         self._controls = controls
         self.events = controls.lookout.store if controls.lookout else None
 
@@ -59,7 +59,7 @@ class CameraView(Screen):
         self._why_stopped, self._controls = why, None
         self.aligner.forget()
 
-    def require_running(self) -> Pair:
+    def require_running(self) -> RunningPair:
         """While the camera is stopped, it raises the answer that says why."""
         if (controls := self._controls) is None:
             raise web.HTTPServiceUnavailable(text=f"This camera is stopped. {self._why_stopped}")

@@ -34,7 +34,7 @@ class _Position(Section):
     after: str | None = None
 
 
-class _Clip(Section):
+class _ClipRequest(Section):
     start: UnixTime
     end: UnixTime
 
@@ -84,7 +84,7 @@ async def piece(request: web.Request, camera: CameraView) -> web.Response:
 
 async def clip_link(request: web.Request, camera: CameraView) -> web.Response:
     """A browser's download sends no header, and would keep a token in its history."""
-    asked = await body_as(_Clip, request)
+    asked = await body_as(_ClipRequest, request)
     seconds = await asyncio.to_thread(clip_seconds, _footage(camera), asked.start, asked.end)
     target = request.rel_url.with_name("clip.mp4").with_query(asked.model_dump())
     link = request.app[ACCESS].with_ticket(target)
@@ -92,13 +92,13 @@ async def clip_link(request: web.Request, camera: CameraView) -> web.Response:
 
 
 async def clip(request: web.Request, camera: CameraView) -> web.Response:
-    asked, loop = query_as(_Clip, request), asyncio.get_running_loop()
+    asked, loop = query_as(_ClipRequest, request), asyncio.get_running_loop()
     file = await loop.run_in_executor(_CLIP_WRITER, _clip_file, _footage(camera), asked)
     headers = camera.attachment(asked.start, ".mp4")
     return web.Response(body=file, content_type="video/mp4", headers=headers)
 
 
-def _clip_file(footage: Footage, asked: _Clip) -> IO[bytes]:
+def _clip_file(footage: Footage, asked: _ClipRequest) -> IO[bytes]:
     """An ordinary MP4 is finished at its start, so it cannot be sent while it is made."""
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
     try:

@@ -24,7 +24,7 @@ _MOST_WAITING_FRAMES = 150
 AskedSize = tuple[int | None, int | None]
 
 
-class Reader:
+class StreamViewer:
     """The sink's thread fills `chunks`, one for each frame. An empty one ends the stream."""
 
     def __init__(self, asked: AskedSize) -> None:
@@ -64,15 +64,15 @@ class Streams(Sink):
     _settings: OutputSettings
 
     def __init__(self) -> None:
-        self._readers: list[Reader] = []
+        self._readers: list[StreamViewer] = []
         self._lock = threading.Lock()
 
     def share(self, encoders: SharedEncoders, settings: OutputSettings) -> None:
         self._encoders, self._settings = encoders, settings
 
     @contextmanager
-    def reading(self, asked: AskedSize) -> Iterator[Reader]:
-        reader = Reader(asked)
+    def reading(self, asked: AskedSize) -> Iterator[StreamViewer]:
+        reader = StreamViewer(asked)
         with self._lock:
             sizes = {each.asked for each in (*self._readers, reader) if not each.has_left}
             if len(sizes - {(None, None)}) > MAX_OWN_SIZES:
@@ -100,7 +100,7 @@ class Streams(Sink):
         for reader in self._readers.copy():
             self._dismiss(reader)
 
-    def _serve(self, reader: Reader, frame: Frame) -> bool:
+    def _serve(self, reader: StreamViewer, frame: Frame) -> bool:
         """What one reader asks for must not fail the camera."""
         try:
             if reader.muxer is None:
@@ -112,7 +112,7 @@ class Streams(Sink):
         reader.flush()
         return True
 
-    def _dismiss(self, reader: Reader) -> None:
+    def _dismiss(self, reader: StreamViewer) -> None:
         with self._lock:
             self._readers.remove(reader)
         reader.end()

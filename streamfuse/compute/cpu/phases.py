@@ -16,7 +16,7 @@ MAX_HALO = 4
 
 
 @dataclass(eq=False)
-class Group:
+class LaunchGroup:
     launches: list[Launch] = field(default_factory=list, kw_only=True)
 
     @property
@@ -29,12 +29,12 @@ class Group:
 
 
 @dataclass(eq=False)
-class Sweep(Group):
+class Sweep(LaunchGroup):
     halo: int
 
 
 @dataclass(eq=False)
-class Phase(Group):
+class Phase(LaunchGroup):
     height: int
     _depth: dict[Plane, int] = field(default_factory=dict)
     """For each plane made here, the halo that its making has used up."""
@@ -117,12 +117,12 @@ def _place(launch: Launch, groups: list[Phase | Call], makers: list[int]) -> int
     return len(groups) - 1
 
 
-def confined_planes(groups: Sequence[Group | Call]) -> set[Plane]:
+def confined_planes(groups: Sequence[LaunchGroup | Call]) -> set[Plane]:
     """The planes that only the group that makes them reads, and that need not be stored whole."""
     made_in = {
         plane: group
         for group in groups
-        if isinstance(group, Group)
+        if isinstance(group, LaunchGroup)
         for launch in group.launches
         for plane in launch.outputs
         if plane.name is None and plane.shape[0] == launch.grid[0] > 1

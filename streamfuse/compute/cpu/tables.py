@@ -17,7 +17,7 @@ _PADDING = 16
 """Columns that keep two threads' tables out of one cache line."""
 
 
-class Place(NamedTuple):
+class PlaneLocation(NamedTuple):
     """Where a plane's first row starts, and the bytes from one row to the next."""
 
     address: int
@@ -72,7 +72,7 @@ TYPES = [
 
 class Tables:
     def __init__(
-        self, phases: Sequence[Phase], place: Callable[[Plane], Place], threads: int
+        self, phases: Sequence[Phase], place: Callable[[Plane], PlaneLocation], threads: int
     ) -> None:
         self._place = place
         self._strips = 0

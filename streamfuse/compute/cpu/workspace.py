@@ -9,8 +9,14 @@ import numpy as np
 
 from streamfuse.compute.cpu.buffers import Arena, Buffer, aligned_bytes, margin_of, pitch_of
 from streamfuse.compute.cpu.compiling import load_driver
-from streamfuse.compute.cpu.phases import MAX_HALO, Group, Phase, confined_planes, group_phases
-from streamfuse.compute.cpu.tables import STRIP_ROWS, Place, Tables
+from streamfuse.compute.cpu.phases import (
+    MAX_HALO,
+    LaunchGroup,
+    Phase,
+    confined_planes,
+    group_phases,
+)
+from streamfuse.compute.cpu.tables import STRIP_ROWS, PlaneLocation, Tables
 from streamfuse.compute.cpu.workers import Workers
 from streamfuse.compute.device import Array, on_host
 from streamfuse.compute.memory import BufferPool
@@ -69,17 +75,17 @@ class CpuWorkspace:
     def view(self, plane: Plane) -> np.ndarray:
         return self._planes.named(plane).array
 
-    def _reserve_row(self, plane: Plane) -> Place:
+    def _reserve_row(self, plane: Plane) -> PlaneLocation:
         start = self._scratch_size
         self._scratch_size += pitch_of(plane)
-        return Place(start + margin_of(plane), pitch=0, in_scratch=True)
+        return PlaneLocation(start + margin_of(plane), pitch=0, in_scratch=True)
 
-    def _reserve_strip(self, plane: Plane) -> Place:
+    def _reserve_strip(self, plane: Plane) -> PlaneLocation:
         rows = [self._reserve_row(plane) for _ in range(STRIP_ROWS + 2 * MAX_HALO)]
         return rows[MAX_HALO]._replace(pitch=pitch_of(plane))
 
     def _bind_phases(
-        self, phases: list[Phase], place: Callable[[Plane], Place]
+        self, phases: list[Phase], place: Callable[[Plane], PlaneLocation]
     ) -> Callable[[], None]:
         work = sum(phase.work for phase in phases)
         threads = min(self._workers.count, work // _WORK_PER_THREAD) or 1
@@ -115,16 +121,22 @@ def _read_past_edges(steps: Sequence[Step]) -> set[Plane]:
     return {plane for plane, reach in chain.from_iterable(reads) if reach}
 
 
-def _uses(groups: Sequence[Group | Step], wanted: Callable[[Plane], bool]) -> list[list[Plane]]:
+def _uses(
+    groups: Sequence[LaunchGroup | Step], wanted: Callable[[Plane], bool]
+) -> list[list[Plane]]:
     return [list(filter(wanted, group.inputs + group.outputs)) for group in groups]
 
 
-def _place(plane: Plane, buffers: dict[Plane, Buffer], offsets: dict[Plane, Place]) -> Place:
+def _place(
+    plane: Plane, buffers: dict[Plane, Buffer], offsets: dict[Plane, PlaneLocation]
+) -> PlaneLocation:
     if plane in offsets:
         return offsets[plane]
     buffer = buffers[plane.storage]
     # A constant plane's rows are alike, so one of them can stay in the cache for all.
-    return Place(buffer.address, buffer.pitch if plane.fill is None else 0, in_scratch=False)
+    return PlaneLocation(
+        buffer.address, buffer.pitch if plane.fill is None else 0, in_scratch=False
+    )
 
 
 def _margin_fillers(

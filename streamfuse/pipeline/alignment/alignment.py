@@ -283,7 +283,7 @@ class Alignment:
 
     def _resolve_pair(self, sample: Sample, sizes: tuple[Size, Size]) -> AlignSettings:
         assert sample.thermal_frame and sample.visible_frame  # noqa: PT018
-        thermal, visible = Still(sample.thermal_frame), Still(sample.visible_frame)
+        thermal, visible = StillSource(sample.thermal_frame), StillSource(sample.visible_frame)
         name = sample.visible_frame.name
         try:
             self._found[sizes] = self._resolve(thermal, visible, name)
@@ -302,7 +302,7 @@ def _resized_lenses(settings: AlignSettings, given: AlignSettings) -> set[str]:
     return {key for key in ("ir_lens", "vis_lens") if getattr(settings, key) != getattr(given, key)}
 
 
-class Still(Source):
+class StillSource(Source):
     """One frame as a source."""
 
     is_still = can_reread = True

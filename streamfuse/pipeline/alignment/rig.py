@@ -20,7 +20,7 @@ from streamfuse.config.job import Config
 from streamfuse.config.section import validate
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.fusion import arrays
-from streamfuse.pipeline.alignment.alignment import Still
+from streamfuse.pipeline.alignment.alignment import StillSource
 from streamfuse.pipeline.alignment.measuring import CameraPair, Measurement
 from streamfuse.pipeline.alignment.resolve import tell_of_timing
 from streamfuse.pipeline.inputs import Input, Settings, as_config, named_inputs, open_inputs
@@ -56,7 +56,7 @@ def find_rig(
     `output` names a rig file to write. Raises UnsureError if the scene gives no sure mapping.
     """
     thermal, visible = arrays.as_frames(ir, vis, channels)
-    return align_streams(Still(thermal), Still(visible), output)
+    return align_streams(StillSource(thermal), StillSource(visible), output)
 
 
 def align_streams(
@@ -91,7 +91,7 @@ class RigMaker:
     ) -> None:
         config = without_old_rig(as_config(settings), offset)
         if isinstance(ir, np.ndarray) or isinstance(vis, np.ndarray):
-            ir, vis = map(Still, arrays.as_frames(ir, vis, "rgb"))
+            ir, vis = map(StillSource, arrays.as_frames(ir, vis, "rgb"))
         ir, vis = named_inputs(ir, vis, config)
         self._own_reach = {"max_offset": config.align.max_offset}
         if is_camera(ir) or is_camera(vis):

@@ -30,7 +30,7 @@ class _Choice(BaseModel):
     """What the settings said about it when it was chosen."""
 
 
-class _Stored(BaseModel):
+class _StoredChoices(BaseModel):
     version: Literal[1] = 1
     choices: dict[Name, _Choice] = {}
 
@@ -64,7 +64,7 @@ class Preferences:
             return
         with self._lock:
             self._choices[name] = _Choice(value=value, configured=self._configured[name])
-            content = _Stored(choices=self._choices).model_dump_json(indent=2).encode()
+            content = _StoredChoices(choices=self._choices).model_dump_json(indent=2).encode()
             try:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 Destination(self._path, (), overwrite=True).write_bytes(content)
@@ -77,7 +77,7 @@ class Preferences:
     def _restore(self) -> None:
         if self._path is None:
             return
-        choices = _Stored.model_validate_json(self._path.read_bytes()).choices
+        choices = _StoredChoices.model_validate_json(self._path.read_bytes()).choices
         held: dict[Name, Any] = {
             name: choice.value
             for name, choice in choices.items()

@@ -3,13 +3,23 @@ import time
 import traceback
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import islice
+from itertools import islice, pairwise
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 from urllib.parse import quote
 
+import av
 import cv2
 import pytest
 
-from streamfuse.capture import CameraLostError, open_live_source, open_source, usb
+from streamfuse.capture import (
+    CameraLostError,
+    camera,
+    network_camera,
+    open_live_source,
+    open_source,
+    usb,
+)
 from streamfuse.config.streams import SourceSettings
 from streamfuse.errors import InputError
 from streamfuse.pipeline import load_config
@@ -57,27 +67,87 @@ def test_probe_measures_a_stream(rtsp):
     assert facts["seconds_to_first_frame"] > 0
 
 
-def test_a_frozen_server_times_out_and_its_last_frame_does_not_pass_for_new(rtsp):
-    frames = open_live_source(rtsp.url("vis"), timeout=(timeout := 3)).frames()
-    wait_for(lambda: time.monotonic() - taken_at(next(frames)) < timeout / 3)
+def test_a_frozen_server_times_out(rtsp):
+    def flowing_frames():
+        with suppress(CameraLostError):  # A busy machine may be silent for as long.
+            frames = open_live_source(rtsp.url("vis"), timeout=1).frames()
+            return next(frames) and frames
+
+    frames = wait_for(flowing_frames)
     rtsp.stall()
-    ages = [0]
     try:
         with pytest.raises(CameraLostError, match="does not answer"):
-            ages.extend(time.monotonic() - taken_at(frame) for frame in frames)
+            list(frames)
     finally:
         rtsp.resume()
-    assert max(ages) < timeout
 
 
-def test_a_slow_reader_skips_ahead(rtsp):
-    ages, start = [], time.monotonic()
-    for frame in open_live_source(rtsp.url("vis")).frames():
-        ages.append(time.monotonic() - taken_at(frame))
-        if len(ages) > 5 and (ages[-1] < max(ages) - 0.5 or time.monotonic() > start + 10):
-            break
+def test_a_slow_reader_of_a_server_skips_to_a_keyframe(rtsp):
+    source = open_live_source(rtsp.url("vis"))
+    # These are the camera's own times, which do not depend on when a frame is read.
+    gaps = (later.time - earlier.time for earlier, later in pairwise(source.frames()))
+
+    def has_skipped():
         time.sleep(0.2)
-    assert ages[-1] < max(ages) - 0.5
+        return next(gaps) > 0.5 and source.gave_keyframe
+
+    assert wait_for(has_skipped, 60)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The simulated time that cameras are read in."""
+    clock = SimpleNamespace(now=0.0)
+    clock.monotonic = lambda: clock.now
+    for module in (camera, network_camera):
+        monkeypatch.setattr(module, "time", clock)
+    return clock
+
+
+@pytest.fixture
+def scripted(clock, tmp_path, monkeypatch):
+    """A camera whose frames arrive at the given times, with a keyframe each second."""
+
+    def connect(arrivals):
+        path = tmp_path / "stream.mkv"
+        with av.open(path, "w") as file:
+            options = {"preset": "ultrafast", "g": "10"}
+            stream = file.add_stream("libx264", 10, options, width=64, height=48)
+            for _ in arrivals:
+                file.mux(stream.encode(av.VideoFrame.from_ndarray(texture(), "gray")))
+            file.mux(stream.encode())
+        file = av.open(path)
+
+        def demux(stream):
+            for arrival, packet in zip(arrivals, file.demux(stream), strict=False):
+                clock.now = max(clock.now, arrival)
+                yield packet
+
+        connection = MagicMock(streams=file.streams, format=file.format, duration=None, demux=demux)
+        connection.__enter__.return_value = connection
+        connection.__exit__.side_effect = lambda *_: file.close()
+        monkeypatch.setattr(av, "open", lambda *_, **__: connection)
+        return open_live_source("rtsp://127.0.0.1/scripted", timeout=1)
+
+    return connect
+
+
+def test_the_frame_that_ffmpeg_gives_up_at_a_timeout_does_not_pass_for_new(scripted):
+    frames, times = scripted([0, 0.1, 0.2, 1.1, 2.2]).frames(), []
+    with pytest.raises(CameraLostError, match="does not answer"):
+        times.extend(frame.time for frame in frames)
+    assert times == pytest.approx([0, 0.1, 0.2, 0.3])
+
+
+@pytest.mark.parametrize(("seconds_each", "oldest"), [(0.05, 0), (0.3, 1.5)])
+def test_a_slow_reader_skips_ahead_and_a_quick_one_does_not(scripted, clock, seconds_each, oldest):
+    ages = []
+    with suppress(CameraLostError):  # at the end of the stream
+        for frame in scripted([index / 10 for index in range(100)]).frames():
+            ages.append(clock.now - frame.time)
+            clock.now += seconds_each
+    assert max(ages) <= oldest + 1e-6
+    assert len(ages) == 100 if seconds_each < 0.1 else 10 < len(ages) < 50
 
 
 @pytest.fixture

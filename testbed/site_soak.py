@@ -92,6 +92,9 @@ def four_cameras(folder, **of_the_gate):
     with ExitStack() as stack:
         stack.enter_context(on_two_cores())
         own, common = (stack.enter_context(pair_on_a_server(folder / n)) for n in ("own", "common"))
+        for settings in ({}, of_the_gate):  # This fills the kernel cache.
+            with RecordedSite(folder, {"gate": own}, **settings) as alone:
+                alone.wait_until_fused("gate")
         running = stack.enter_context(
             RecordedSite(folder, dict.fromkeys(NAMES, common) | {"gate": own}, **of_the_gate)
         )

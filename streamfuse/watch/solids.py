@@ -32,7 +32,7 @@ def solids(
     outline = np.flatnonzero(is_edge & cv2.dilate(is_faint, _NEIGHBOURS).view(bool))
     owners = cv2.dilate(labels.astype(np.float32), _NEIGHBOURS).take(outline).astype(int)
     is_solid = (clear >= _FEWEST_PIXELS) & (sizes(boxes).min(1) >= 2)
-    is_solid &= np.bincount(owners, minlength=count) >= np.sqrt(clear).clip(4)
+    is_solid &= np.bincount(owners, minlength=count) >= (2.5 * np.sqrt(clear)).clip(4)
     is_solid &= _is_new(_slopes(plane, outline), _slopes(background, outline), owners, count)
     largest = np.argsort(-clear * is_solid)[: min(is_solid.sum(), _MOST_PIECES)]
     is_faint.put(faint, is_solid[pieces])

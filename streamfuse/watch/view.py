@@ -25,12 +25,16 @@ def noise_level(plane: np.ndarray) -> float:
     return quantile(abs(a - b - c + d)) / (2 * 0.6745)
 
 
-def shifted_back(plane: np.ndarray, sway: np.ndarray, fill: np.ndarray) -> np.ndarray:
-    """`fill` stands in along the edge that the picture no longer covers."""
-    motion = np.column_stack([np.eye(2), -sway])
-    return cv2.warpAffine(
-        plane, motion, plane.shape[::-1], fill.copy(), borderMode=cv2.BORDER_TRANSPARENT
-    )
+def shifted_back(plane: np.ndarray, sway: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Along the edge that it no longer covers, it differs from `known` as it does further in.
+
+    A seam there would pass for an outline.
+    """
+    height, width = plane.shape
+    change = cv2.warpAffine(plane, np.column_stack([np.eye(2), -sway]), (width, height)) - known
+    (left, top), (right, bottom) = np.ceil([-sway, sway]).clip(0).astype(int)
+    covered = change[top : height - bottom, left : width - right]
+    return known + cv2.copyMakeBorder(covered, top, bottom, left, right, cv2.BORDER_REPLICATE)
 
 
 class KnownView:

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from streamfuse.config.watch import Kind
-from streamfuse.watch.boxes import NO_BOXES, share_inside
+from streamfuse.watch.boxes import NO_BOXES, overlap, share_inside
 from streamfuse.watch.detector import detect
 from streamfuse.watch.model import Yolox
 from streamfuse.watch.scene import Scene
@@ -31,17 +31,23 @@ class Naming:
         self._tracker = Tracker(ids)
         self._thread = ThreadPoolExecutor(1, "streamfuse-detector")
         self._turn: tuple[float, Future[np.ndarray]] | None = None
+        self._warm: dict[Track, np.ndarray] = {}
+        """The warm tracks, with their boxes at the start of the turn."""
         self._first_turn = math.inf
         self._last_turn = -math.inf
 
-    def __call__(self, scene: Scene, moved: np.ndarray | None) -> list[Track]:
+    def __call__(self, scene: Scene, moved: np.ndarray | None, warm: list[Track]) -> list[Track]:
         """The tracks that are sure. `moved` is where something did, or None if nobody can tell."""
         self._collect()
         if self._turn is None:
+            self._warm = {track: track.box_at(scene.time) for track in warm}
             self._begin(scene, moved)
             self._collect()
-        tracks = self._tracker.tracks
-        return [track for track in tracks if track.sightings > 1 or track.since == self._first_turn]
+        return [
+            track
+            for track in self._tracker.tracks
+            if track.sightings > 1 or track.carrier or track.since == self._first_turn
+        ]
 
     def close(self) -> None:
         self._thread.shutdown(wait=False)
@@ -77,3 +83,11 @@ class Naming:
             rows = result.result()
             kinds = [_KINDS[int(number)] for number in rows[:, 5]]
             self._tracker.update(rows[:, :4], time, kinds, rows[:, 4].tolist(), self._confidence)
+            for track in self._tracker.tracks:
+                if track.misses == 0:
+                    track.carrier = self._carrier_of(track.box)
+
+    def _carrier_of(self, box: np.ndarray) -> tuple[Track, np.ndarray] | None:
+        overlaps = overlap(box, np.array([*self._warm.values()] or NO_BOXES))
+        is_found = overlaps.max(initial=0) > 0.2
+        return [*self._warm.items()][overlaps.argmax()] if is_found else None

@@ -15,6 +15,8 @@ MEMORY_SECONDS = 2.0
 _SHOWN_SECONDS = 0.4
 _SMOOTHING_SECONDS = 0.15
 _VELOCITY_SECONDS = 0.4
+_FRESH_SECONDS = 0.3
+"""After this a slow detector's box is better moved with the warm patch than by its old velocity."""
 _TOP_SPEED = 2.5
 """In a target's own lengths a second."""
 _LONGEST_FREEZE = 3.0
@@ -36,12 +38,17 @@ class Track:
     misses: int = 0
     has_travelled: bool = False
     """It has been further from where it began than half its length."""
+    carrier: "tuple[Track, np.ndarray] | None" = None
+    """The warm track at its place, and that one's box as at `seen`."""
     _shown: tuple[float, np.ndarray] | None = None
 
     def __post_init__(self) -> None:
         self._first = self.box
 
     def box_at(self, time: float) -> np.ndarray:
+        if self.carrier and time - self.seen > _FRESH_SECONDS:
+            warm, then = self.carrier
+            return self.box + np.tile(centres(warm.box_at(time)) - centres(then), 2)
         return (self.box.reshape(2, 2) + self.velocity * min(time - self.seen, 1.0)).ravel()
 
     def steady_box(self, time: float) -> np.ndarray:

@@ -67,7 +67,8 @@ class Watcher:
         is_held = self.view == "blind"
         tracks = [track for track in tracks if is_held or track.is_in_sight(scene.time)]
         if self._naming:
-            tracks = self._with_named(tracks, self._naming(scene, self._moved), scene.time)
+            named = self._naming(scene, self._moved, self._warm.tracks)
+            tracks = self._with_named(tracks, named, scene.time)
         return [*filter(None, (self._target(track, scene) for track in tracks)), *self._hot]
 
     def close(self) -> None:

@@ -97,6 +97,22 @@ def test_a_stuck_detector_holds_up_no_live_frame(nano, smoke):
     watcher.close()
 
 
+def test_a_slow_detector_s_box_keeps_up_with_its_walker(nano, smoke):
+    model = Counted(load_model(nano, 1))
+    model.may_run.clear()
+    watcher = Watcher(WatchSettings(), model, waits=False)
+    for number, scene in enumerate(smoke):
+        if number in (15, len(smoke) - 1):  # Each turn lasts over a second.
+            model.may_run.set()
+            watcher._naming._turn[1].result()
+            model.may_run.clear()
+        targets = watcher(scene)
+    model.may_run.set()
+    watcher.close()
+    ((x, _, width, _),) = [t.box for t in targets if t.kind == "person" and t.box[3] > 150]
+    assert x + width / 2 == pytest.approx(WALKER[::2].mean(), abs=35)
+
+
 @given(size=st.tuples(*[st.integers(16, 8192)] * 2), place=st.tuples(*[st.floats(0, 0.9)] * 2))
 def test_tiles_cover_the_picture_and_what_moved(size, place):
     region = np.array([[*place, place[0] + 0.01, place[1] + 0.01]]) * np.tile(size, 2)

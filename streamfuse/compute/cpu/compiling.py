@@ -38,7 +38,8 @@ def compiled_kernel(kernel: Kernel) -> Any:
         library.add_ir_module(module)
 
     if name not in _libraries:
-        _libraries[name] = library_on_disk(codegen, name, fill, _WRITER)
+        with source.plain_loads():
+            _libraries[name] = library_on_disk(codegen, name, fill, _WRITER)
     return _libraries[name]
 
 

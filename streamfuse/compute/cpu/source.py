@@ -4,11 +4,12 @@ The arithmetic is typed and unrolled already, and Numba's front end would only m
 compile.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from llvmlite import ir
+from llvmlite import binding, ir
 
 from streamfuse.compute.kernel import Kernel
 
@@ -82,6 +83,19 @@ _DIALECT: dict[str, Callable[..., ir.Value]] = {
     "where": ir.IRBuilder.select,
 }
 _REDUCTIONS = {"sum": (0.0, _DIALECT["add"]), "max": (-3e38, _DIALECT["max"])}
+
+
+@contextmanager
+def plain_loads() -> Iterator[None]:
+    """Keep LLVM from carrying a pixel over to the next, which costs more shuffles than a load.
+
+    The option is the whole process's, so hold Numba's compiler lock.
+    """
+    binding.set_option("streamfuse", "-enable-load-pre=false")
+    try:
+        yield
+    finally:
+        binding.set_option("streamfuse", "-enable-load-pre=true")
 
 
 def add_kernel(module: ir.Module, kernel: Kernel, name: str, features: str) -> None:

@@ -103,6 +103,8 @@ class Plan:
     """How many partial results of a reduction the back end leaves for each row."""
     orders_by_need: bool = False
     """Run each step as late as can be, which saves memory, and not in the order recorded."""
+    halves: dict[Plane, Plane] = field(default_factory=dict)
+    """Planes at half their size, so that parts which need the same one share it."""
     _steps: list[Step] = field(default_factory=list)
     _deferred: list[Launch] = field(default_factory=list)
     _awaited: set[Plane] = field(default_factory=set)

@@ -9,11 +9,14 @@ _HALVING_TAPS = (1 / 8, 3 / 8, 3 / 8, 1 / 8)
 
 
 def reduced(fine: Value) -> Value:
-    return correlate(correlate(fine, _HALVING_TAPS, axis=1), _HALVING_TAPS, axis=0)
+    """Columns go first, so that even and odd ones are parted once and not in every row."""
+    return correlate(correlate(fine, _HALVING_TAPS, axis=0), _HALVING_TAPS, axis=1)
 
 
 def reduce(plan: Plan, plane: Plane) -> Plane:
-    return plan.run(reduced, plane, grid=halved(plane.shape))
+    if plane not in plan.halves:
+        plan.halves[plane] = plan.run(reduced, plane, grid=halved(plane.shape))
+    return plan.halves[plane]
 
 
 def expanded(coarse: Value) -> list[Value]:

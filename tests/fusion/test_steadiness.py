@@ -47,11 +47,12 @@ def test_a_moving_target_leaves_no_trail(pan):
 
 
 def test_a_headlight_changes_only_its_own_surroundings():
-    ir, vis, fuser = texture(0, 100, 10), texture(1, 25, 5), Fuser()
-    before = [fuser(ir, vis) for _ in range(5)][-1]
+    ir, vis, fuser, unlit = texture(0, 100, 10), texture(1, 25, 5), Fuser(), Fuser()
+    for each in [fuser, unlit] * 5:
+        each(ir, vis)
     lit = cv2.circle(vis.copy(), (25, 60), 22, 255, cv2.FILLED)
     for _ in range(30):
-        assert abs(fuser(ir, lit)[:, 90:].astype(int) - before[:, 90:]).max() <= 1
+        assert abs(fuser(ir, lit)[:, 90:].astype(int) - unlit(ir, vis)[:, 90:]).max() <= 1
 
 
 def test_a_hot_object_does_not_make_the_rest_jump():

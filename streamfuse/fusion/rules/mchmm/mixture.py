@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from operator import mul
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from streamfuse.compute.formula import (
     LOG2_E,
@@ -27,6 +27,9 @@ _FAIR_SHARE, _NEAR = 0.15, 8.0
 _TINY = 1e-12
 # Keeps every posterior above zero, so that none is 0/0, a denormal, or lost for good.
 _LEAST_LIKELIHOOD = 1e-20
+
+
+type Kept = Literal["p", "p·C²"] | None
 
 
 class Mixture[Item](NamedTuple):
@@ -84,14 +87,14 @@ def posterior(
 
 
 def global_expectation(
-    subband: Value, share: Value, mixture: Mixture[Value], *, rough: bool, as_detail: bool
+    subband: Value, share: Value, mixture: Mixture[Value], *, rough: bool, keep: Kept
 ) -> tuple[list[Value], list[Sum], list[Sum]]:
-    """The posterior p or, `as_detail`, p·C², with the means that `global_maximisation` needs."""
+    """The planes to `keep`, with the means that `global_maximisation` needs."""
     energy = square(subband)
     states = posterior(energy, mixture.priors, list(map(rsqrt, mixture.variances)), rough)
     details = [p * energy for p in states]
     masses, energies = ([Sum(value * share) for value in each] for each in (states, details))
-    return details if as_detail else states, masses, energies
+    return {"p": states, "p·C²": details, None: []}[keep], masses, energies
 
 
 def global_maximisation(masses: Sequence[Value], energies: Sequence[Value]) -> Mixture[Value]:

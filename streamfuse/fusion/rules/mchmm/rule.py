@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from streamfuse.compute.formula import square
 from streamfuse.compute.plan import Plane, constant
 from streamfuse.config.fusion import FusionSettings, LevelSettings
 from streamfuse.fusion.grid import follow
@@ -171,13 +172,18 @@ class _SourceModel:
         warm, side = self._is_warm, self._side
         fit, steps = self._starts[direction]
         expect = partial(plan.run, mixture.global_expectation, subband, self._share, rough=warm)
+        # The expected variance sums p·C² over the states, which leaves C².
+        is_energy = not self._steps and model.activity == "variance"
+        kept = "p" if self._steps else None if is_energy else "p·C²"
         for left in reversed(range(steps)):
-            states, *means = expect(fit, as_detail=not (left or self._steps))
+            states, *means = expect(fit, keep=kept if warm and not left else None)
             fit = plan.run(mixture.global_maximisation, *means)
         plan.remember((self._key, "mixture", direction), (fit, self._energies[direction]))
         self.fits[direction] = self._starts[direction][0] if warm else fit
         if not warm:  # A warm frame makes do with its step's posterior, which saves a pass.
-            states = expect(fit, as_detail=False)[0]
+            states = expect(fit, keep="p")[0]
+        if is_energy:
+            return [plan.run(square, subband)]
 
         # Beside steps left out, sampling the priors changes little. With none left out it shows.
         sampled = self._steps < model.local_steps

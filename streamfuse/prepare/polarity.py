@@ -18,6 +18,8 @@ _SKY_DEPTH = np.ones((9, 1), np.uint8)
 """A bright band along the top tenth or less is a camera's title bar."""
 _SKY_DETAIL = 0.7
 """As a share of the whole scene's."""
+_GRAINY = 0.012
+"""Of the contrast. Equalising makes the ground this grainy, and a warm wall plain beside it."""
 
 
 def is_black_hot(grey: np.ndarray) -> bool:
@@ -39,7 +41,10 @@ def _sky(smooth: np.ndarray, detail: np.ndarray) -> float:
     top, below = np.s_[: len(smooth) // 4], np.s_[len(smooth) // 3 :]
     deep = cv2.morphologyEx(smooth, cv2.MORPH_OPEN, _SKY_DEPTH, borderValue=(0,))
     sky = np.percentile(deep[top], 90)
-    lead = sky - np.percentile(smooth[below], 90)
-    is_plain = np.median(detail[top][deep[top] >= sky]) < _SKY_DETAIL * np.median(detail)
+    lead, least_lead = sky - np.percentile(smooth[below], [90, 99.5])
+    grain = np.median(detail)
+    is_plain = np.median(detail[top][deep[top] >= sky]) < _SKY_DETAIL * grain
     contrast = np.ptp(np.percentile(smooth, [10, 90])) + 4
-    return float(lead / contrast) if is_plain and lead > _SKY_LEVELS else 0.0
+    # Nothing on the ground is as cold as the sky, but people are as warm as a wall.
+    is_coldest = lead > _SKY_LEVELS and least_lead > 0.1 * contrast
+    return float(lead / contrast) if is_plain and is_coldest and grain < _GRAINY * contrast else 0.0

@@ -60,7 +60,10 @@ def test_a_bright_title_bar_is_no_sky(rows):
 def test_no_real_white_hot_picture_is_flipped_and_most_inverses_are(shared):
     paths = sorted((shared / "data").glob("*/ir/*.*"))
     planes = [next(open_source(path).frames()).to_grey() for path in paths]
-    assert [path for path, plane in zip(paths, planes, strict=True) if is_black_hot(plane)] == []
+    for path, plane in zip(paths, planes, strict=True):
+        # Many cameras equalise, and one that looks down has warm walls where the sky would be.
+        views = plane, cv2.equalizeHist(plane), cv2.equalizeHist(plane[len(plane) * 3 // 7 :])
+        assert not any(map(is_black_hot, views)), path
     assert np.mean([is_black_hot(~plane) for plane in planes]) > 0.5
 
 

@@ -68,7 +68,7 @@ class StillSink(_ImageSink):
     def open(self, visible: Source) -> None:
         if not visible.is_still:
             raise InputError(
-                f"{self.name} can hold one picture, but {visible.name} is a series. Name a video "
+                f"{self.name} can hold one picture, but the input is a series. Name a video "
                 "(fused.mp4) or a folder (fused/) as the output."
             )
 

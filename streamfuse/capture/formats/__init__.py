@@ -24,7 +24,7 @@ __all__ = [
     "refusal",
 ]
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+TABLE_SUFFIXES = (".asc", ".csv", ".tsv", ".txt")
 _START = 16
 _JPEG, _FFF, _NPY = b"\xff\xd8\xff", b"FFF\0", b"\x93NUMPY"
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")

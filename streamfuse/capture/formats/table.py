@@ -43,12 +43,19 @@ def decode(data: bytes) -> Picture:
     table = [row for row in rows[start:end] if row is not None]
     if len(table) < end - start or len(labels) > 1:
         raise FormatError("has text among its numbers, or several tables. Export one frame a file.")
-    if len({len(row) for row in table}) > 1:
+    width = min(map(len, table))
+    # Some programs end only the rows of data with a separator, and not the row above them.
+    if any(len(row) > width + 1 or np.isfinite(row[width:]).any() for row in table):
         raise DamageError("its rows differ in length")
-    values = _without_margins(np.array(table))
+    values = _without_margins(np.array([row[:width] for row in table]))
+    if separator == "," and _splits_decimals(values):
+        raise FormatError(
+            "has commas both between its numbers and before their decimals. Export it with "
+            "semicolons or with decimal points."
+        )
     check_size(values.shape[1], values.shape[0])
     # A unit in the cells, or else the one that is named nearest to the table.
-    found = filter(None, map(_UNIT.search, lines[start::-1]))
+    found = filter(None, map(_UNIT.search, lines[start::-1] + lines[end:]))
     unit = next((_UNITS[each[each.lastindex or 0].lower()] for each in found), None)
     return from_numbers(values, unit)
 
@@ -66,7 +73,7 @@ def _text(data: bytes) -> str:
 
 def _separator(line: str) -> str:
     """Commas come last, since they may be decimal commas."""
-    for separator in ";\t":
+    for separator in ";\t|":
         if line.count(separator) >= MIN_SIDE - 1:
             return separator
     return " " if re.search(r"\d +-?\d", line) else ","
@@ -106,13 +113,24 @@ def _extent(rows: list[np.ndarray | None]) -> tuple[int, int]:
 
 
 def _without_margins(values: np.ndarray) -> np.ndarray:
-    """Drop the numbers of rows and columns, and the empty column of a label or a last separator."""
+    """Drop the numbers of rows and columns, the empty column of a label or a last separator,
+    and the empty rows that a spreadsheet leaves round a table with no other gaps."""
     for _ in range(2):
         values = (values[1:] if _counts_up(values[0, 1:]) else values).T
     is_empty = np.isnan(values).all(axis=0)
     if len(is_empty) > 2 and not (is_empty[1] or is_empty[-2]):
         values = values[:, int(is_empty[0]) : len(is_empty) - int(is_empty[-1])]
-    return values
+    filled = np.flatnonzero(np.isfinite(values).any(axis=1))
+    inner = values[filled[0] : filled[-1] + 1] if filled.size else values
+    return inner if np.isfinite(inner).all() else values
+
+
+def _splits_decimals(values: np.ndarray) -> bool:
+    """Whether every other column is the decimals of the one before, and so unlike it."""
+    whole, decimals = values[:, ::2], values[:, 1::2]
+    if whole.shape != decimals.shape or (values % 1).any() or decimals.min(initial=0) < 0:
+        return False
+    return bool(np.abs(whole - decimals).sum() > 3 * np.abs(np.diff(whole)).sum())
 
 
 def _counts_up(line: np.ndarray) -> bool:

@@ -140,6 +140,7 @@ def test_a_huge_declared_size_is_refused_before_it_is_allocated(tmp_path, name, 
         ("a.seq", b"\xed\xfe" + bytes(2000), "another format"),
         ("a.h5", b"\x89HDF\r\n" + bytes(100), "HDF5"),
         ("log.csv", b"time,height\n" + b"1,2\n" * 50, "no table of temperatures"),
+        ("commas.csv", table(CELSIUS, ",", ","), "before their decimals"),
     ],
 )
 def test_an_intact_file_that_is_not_read_is_named_for_what_it_is(tmp_path, name, content, words):

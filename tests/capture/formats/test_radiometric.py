@@ -42,6 +42,10 @@ WITH_DEGREES = {
     "quoted.csv": table(CELSIUS, ";", ",").replace(b";", b'","').replace(b"\r\n", b'"\n"')[:-1],
     "fahrenheit.txt": table(CELSIUS * 1.8 + 32, "\t", title="Unit: °F\n", encoding="utf-16"),
     "pandas.csv": table(INDEXED),
+    "last separator.txt": table(INDEXED[:1], "\t") + table(INDEXED[1:], "\t", end="\t"),
+    "unit below.csv": table(CELSIUS * 1.8 + 32, "|") + "Unit: °F".encode(),
+    "empty rows.csv": table(CELSIUS) + (b"," * 63 + b"\r\n") * 3,
+    "irbis.asc": table(CELSIUS, "\t", ",", title="[Settings]\nTempUnit=°C\n[Data]\n"),
 }
 WITH_DEGREES["quoted.csv"] = b'"' + WITH_DEGREES["quoted.csv"]
 

@@ -1,4 +1,4 @@
-"""Measures alignment on real pairs: accuracy, wrong answers accepted, and cost.
+"""Measures alignment on real pairs: the first search, following, parallax, and their cost.
 
     python scripts/check_alignment.py [--quick] [--seed N] [--only PART...] [--pictures DIR]
 
@@ -14,13 +14,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from streamfuse.align.geometry import distance, resizing, size_of, translation
+from streamfuse.align.geometry import distance, resize, resizing, size_of, translation
 from streamfuse.capture import Source, open_source
 from streamfuse.config.job import load_config
 from streamfuse.frame import Frame
@@ -30,7 +29,9 @@ from streamfuse.pipeline.alignment.resolve import resolve_alignment
 from streamfuse.pipeline.alignment.rig import align_streams
 
 sys.path.append(str(Path(__file__).parents[1]))
-from testbed.datasets import clip_frames, clip_names, shared_path, still_pairs
+from testbed import following
+from testbed.datasets import clip_names, shared_path, still_pairs
+from testbed.following import load_clip
 
 FPS = 30
 CLIP_SIZE = (640, 480)
@@ -64,6 +65,7 @@ class Check:
         self.rng = np.random.default_rng(arguments.seed)
         self.outcomes: list[Outcome] = []
         self.passed = True
+        self.clip_names = clip_names()[:: 3 if self.quick else 1]
 
     def row(self, label: str, figure: str, passed: bool = True) -> None:
         print(f"{label:<58}{figure}{'' if passed else '   MISSED'}", flush=True)
@@ -203,10 +205,65 @@ class Check:
             found = align_streams(ir, vis, preview=preview, config=config)
             self.row(f"METU-VisTIR {ir.stem}", f"confidence {found.confidence:.2f}")
 
+    def movements(self) -> None:
+        for label, movement in following.MOVEMENTS.items():
+            errors = [following.follow(load_clip(name), movement) for name in self.clip_names]
+            during, after = np.max(errors, axis=0)
+            figure = f"{during:.1f} px while it lasts; " if movement.seconds else ""
+            passed = after <= 3 and (during <= 8 or not movement.seconds)
+            self.row(f"Following: {label}", f"{figure}{after:.1f} px 2 s later", passed)
+
+    def night(self) -> None:
+        minutes = 1 if self.quick else 10
+        moved, marked = following.through_a_night(load_clip(clip_names()[-1]), 60 * minutes)
+        figure = f"moved {moved:.1f} px; {marked} frames marked"
+        self.row(
+            f"{minutes} min with darkness, smoke and lorries", figure, moved < 1 and not marked
+        )
+
+    def parallax(self) -> None:
+        pairs, count = still_pairs("roadscene"), 1 if self.quick else 5
+        errors = [e for pair in pairs for e in following.local_shift_errors(pair, self.rng, count)]
+        self.corrected("A local shift of 16 px in RoadScene", errors)
+        for label, direction in (("sideways", (1, 0)), ("downwards", (0, 1))):
+            clips = map(load_clip, self.clip_names)
+            errors = [each for clip in clips for each in following.walker_errors(clip, direction)]
+            self.corrected(f"Walkers shifted {label} by a tenth of their height", errors)
+
+    def corrected(self, label: str, errors: list[tuple[float, float]]) -> None:
+        before, after = np.transpose(errors)
+        median, worse = np.median(after), int((after > before).sum())
+        figure = f"median {np.median(before):.1f} to {median:.1f} px; {worse} of {len(after)} worse"
+        self.row(label, figure, median <= 3 and 15 * worse <= len(after))
+
+    def verdicts(self) -> None:
+        sets = ("tno21", "vifb", "roadscene", "fog", "m3fd", "msrs")
+        pairs = [pair for each in sets for pair in still_pairs(each)][:: 6 if self.quick else 1]
+        followers = (following.after_a_still(pair.ir, pair.vis) for pair in pairs)
+        wrong = sum(each.is_contradicted or each.moves > 0 for each in followers)
+        self.row("Registered stills marked or remapped", f"{wrong} of {len(pairs)}", not wrong)
+        mixed = [
+            following.after_a_still(
+                pair.ir, resize(pairs[at - len(pairs) // 2].vis, size_of(pair.ir))
+            )
+            for at, pair in list(enumerate(pairs))[::5]
+        ]
+        marked = sum(each.is_contradicted for each in mixed)
+        self.row("Stills of two places marked", f"{marked} of {len(mixed)}")
+
+    def overhead(self) -> None:
+        for preset in ("standard", "fast"):
+            added, plain = np.sum(
+                [following.added_time(name, preset) for name in self.clip_names], 0
+            )
+            figure = f"{added / plain:.0%} more CPU time"
+            passed = added <= 0.25 * plain or preset == "fast"
+            self.row(f"Following and parallax in `fuse`, {preset}", figure, passed)
+
     def cost(self) -> None:
         """CPU time from file to answer, against file to file for the same pair."""
         config = load_config(threads=1, align="off", output={"overwrite": True})
-        for name in clip_names()[:: 3 if self.quick else 1]:
+        for name in self.clip_names:
             files = [shared_path("data/m3svd", side, f"{name}.mp4") for side in ("ir", "vis")]
             with tempfile.TemporaryDirectory() as folder:
                 output = Path(folder, "fused.mp4")
@@ -235,14 +292,9 @@ def seen_through(warp: np.ndarray, picture: np.ndarray) -> np.ndarray:
     return cv2.warpPerspective(picture, warp, size_of(picture), flags=flags)
 
 
-@cache
-def load_clip(name: str) -> np.ndarray:
-    """Frame × (ir, vis) × H × W."""
-    return np.array(list(clip_frames(name)))
-
-
 def main() -> None:
     parts = ["unregistered", "stills", "clips", "moving", "unrelated", "registered", "metu", "cost"]
+    parts += ["movements", "night", "parallax", "verdicts", "overhead"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="a few cases of each kind")
     parser.add_argument("--seed", type=int, default=0)

@@ -1,7 +1,10 @@
 """How well a `Follower` does on real pairs that were put out of line in known ways."""
 
+import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -9,7 +12,8 @@ import numpy as np
 
 from streamfuse.align.following import Follower
 from streamfuse.align.geometry import distance, grid_points, inside, project, size_of, translation
-from testbed.datasets import Pair, clip_frames
+from streamfuse.pipeline import fuse_streams, load_config
+from testbed.datasets import Pair, clip_frames, shared_path
 from testbed.misalignment import (
     distance_from,
     error_of,
@@ -32,15 +36,15 @@ class Movement(NamedTuple):
 
 
 def _zooming(first: float, last: float) -> Pose:
-    return lambda time: zoom((640, 480), np.interp(time, (0, 1.5), (first, last)))
+    return lambda at: zoom((640, 480), np.interp(at, (0, 1.5), (first, last)))
 
 
-def _bumped(time: float) -> np.ndarray:
-    return translation(*np.multiply((16, -12), time >= 0))
+def _bumped(at: float) -> np.ndarray:
+    return translation(*np.multiply((16, -12), at >= 0))
 
 
-def _turning(time: float) -> np.ndarray:
-    return translation(*np.multiply((40, 15), np.clip(time, 0, 1.5)))
+def _turning(at: float) -> np.ndarray:
+    return translation(*np.multiply((40, 15), np.clip(at, 0, 1.5)))
 
 
 MOVEMENTS = {
@@ -50,8 +54,8 @@ MOVEMENTS = {
     "thermal is bumped 20 px": Movement(0, ir=_bumped),
     "both turn, visible zooms": Movement(
         1.5,
-        ir=lambda time: _turning(time) @ zoom((640, 480), 1.25),
-        vis=lambda time: _zooming(1, 1.5)(time) @ _turning(time) @ zoom((640, 480), 1.25),
+        ir=lambda at: _turning(at) @ zoom((640, 480), 1.25),
+        vis=lambda at: _zooming(1, 1.5)(at) @ _turning(at) @ zoom((640, 480), 1.25),
     ),
 }
 
@@ -117,6 +121,22 @@ def through_a_night(clip: np.ndarray, seconds: float) -> tuple[float, int]:
             sizes = first.ir_size, first.vis_size
             moved = max(moved, distance(first.homography, follower.rig.homography, *sizes))
     return moved, marked
+
+
+def added_time(name: str, preset: str) -> tuple[float, float]:
+    """The CPU seconds that following adds to fusing a clip from file to file, and those without."""
+    files = [shared_path("data/m3svd", side, f"{name}.mp4") for side in ("ir", "vis")]
+
+    def seconds(**settings: object) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            config = load_config(preset=preset, threads=1, **settings)
+            start = time.process_time()
+            fuse_streams(*files, Path(folder, "fused.mp4"), config=config)
+            return time.process_time() - start
+
+    seconds(end=0.5)  # loads the kernels
+    plain = seconds(align={"follow": False})
+    return seconds() - plain, plain
 
 
 def after_a_still(ir: np.ndarray, vis: np.ndarray) -> Follower:

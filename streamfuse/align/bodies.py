@@ -11,15 +11,15 @@ _WARMER = 14
 """Grey levels above the empty scene."""
 _FADING = 0.01
 """The share by which a body that stays sinks into the scene at each look."""
-_FEWEST_CELLS, _LARGEST_SHARE = 6, 0.35
-_FAINT, _PLAIN = 0.9, 1.3
+_FEWEST_CELLS, _LARGEST_SHARE = 4, 0.35
+_FAINT, _PLAIN = 0.72, 1.05
 """Pooled correlations from which a body counts at all, and in full. Chance scatters by 0.3."""
 _SHARPNESS = 12.0
 _DOUBT = 0.01
 """The weight of a vote that moves a body halfway."""
 _MOST_PARALLAX = 0.45
 """As a share of a body's side. Both grow with nearness, so a small one cannot be far displaced."""
-_OWN_MATCH = 0.2
+_OWN_MATCH = 0.15
 """The correlation at another shift that shows a part to be somebody else, further away."""
 
 
@@ -58,6 +58,10 @@ class Bodies:
         weight = np.clip((match.max(axis=0) - _FAINT) / (_PLAIN - _FAINT), 0, 1)
         sharpness, shift = soft_maximum(match, shifts, _SHARPNESS)
         return Votes(self._painted(weight * sharpness), self._painted(shift))
+
+    def remembered(self, sums: np.ndarray) -> np.ndarray:
+        """Each body's mean of earlier votes, over all the cells that it fills now."""
+        return self._painted(sums.reshape(3, -1) @ self._cover.T / self._cover.sum(axis=1))
 
     def laid_over(self, ground: np.ndarray, sums: np.ndarray, resting: np.ndarray) -> np.ndarray:
         """The shifts of the `ground`, but one for all of each body and a margin around it.

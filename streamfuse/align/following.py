@@ -129,7 +129,7 @@ class Follower:
         is_unsettled = min(self._doubt_since, self._misfit_since) < math.inf
         is_unsettled &= not self.is_contradicted
         is_unsettled |= self._since(self._followed_at) < 1.5
-        is_curious = self._parallax.wants_wide_look or self.is_contradicted
+        is_curious = self._parallax.baseline.wants_wide_look or self.is_contradicted
         routine = _CURIOUS_CHECK if is_curious else _ROUTINE_CHECK
         return self._takes_turn("check", _CLOSE_CHECK if is_unsettled else routine)
 
@@ -251,7 +251,7 @@ class Follower:
             self._take_finding()
         if self._overlay is before and is_overdue:
             self.is_contradicted = True
-            self._parallax.forget()
+            self._parallax = Parallax(self._parallax.baseline)
         return self._overlay is not before
 
     def _start_search(self, ir: np.ndarray, vis: np.ndarray) -> None:
@@ -276,7 +276,7 @@ class Follower:
         self._overlay, self._carrier = overlay, None
         self.is_contradicted = self.is_guessed = False
         self._doubt_since = self._misfit_since = math.inf
-        self._parallax.forget()
+        self._parallax = Parallax(self._parallax.baseline)
 
     def _takes_turn(self, job: str, interval: tuple[float, int]) -> bool:
         time, frame = self._turns.get(job, (-math.inf, -interval[1]))

@@ -11,8 +11,8 @@ from streamfuse.align.overlay import CELL
 from streamfuse.align.view import edge_planes
 from streamfuse.compute.cpu.cache import keep_on_disk
 
-_FIRM_GRADIENT = 3.0
-"""Grey levels to a grid pixel. Smoke, haze and a codec's blocks stay below it."""
+_VISIBLE_GRADIENT, _FIRM_GRADIENT = 2.0, 3.0
+"""Grey levels to a grid pixel. Smoke, haze and a codec's blocks stay below the second."""
 
 
 class Outlines:
@@ -37,6 +37,11 @@ class Outlines:
     def contrast(self) -> np.ndarray:
         """The root-mean-square gradient in each cell."""
         return np.sqrt(cell_means(self._squared_gradient))
+
+    @cached_property
+    def visibility(self) -> np.ndarray:
+        """0..1 for each cell. What is faint leaves no ghost, and need not move."""
+        return np.minimum(self.contrast / _VISIBLE_GRADIENT, 1)
 
     @cached_property
     def firmness(self) -> np.ndarray:

@@ -3,85 +3,60 @@
 import cv2
 import numpy as np
 
+from streamfuse.align.baseline import Baseline, line
 from streamfuse.align.bodies import Bodies, EmptyScene
 from streamfuse.align.displacement import Displacement
-from streamfuse.align.geometry import between_nodes, resizing, size_of
+from streamfuse.align.geometry import between_nodes, resizing
 from streamfuse.align.outlines import Outlines, correlate
 from streamfuse.align.overlay import Overlay
-from streamfuse.align.votes import Votes, blur, spread, vote, where_shown
+from streamfuse.align.votes import NEAR, Votes, blur, spread, vote, where_shown
 
 _LINE_REACH = 1.5
-"""How much further than a wide look a look along the line reaches."""
+"""How much further than a wide look a look along the baseline reaches."""
+_LEAST_PEAK = 1.5
+_HANDICAP = 0.25
+"""What a match loses far from its resting place. The next edge in a row fits nearly as well."""
 _LASTING_LOOKS = 4
-_NEWEST_SHARE = 0.6
+_CHANGE = 0.15
+"""The share by which thermal contrast changes where something has come or gone."""
+_NEWEST_SHARE, _KEPT_SHARE = 0.6, 0.85
+"""What a look counts for, and what is left of a body's votes after one that does not find it."""
 _UNSEEN = (0.3, 0.8)
 """Grid pixels up to which thermal stays in place, and from which it is moved in full."""
 _PLAY = 0.3
 """Grid pixels by which an estimate may waver before the picture follows it."""
-_NEAR = 2.5
-"""Grid pixels from its resting place at which a thing calls for frequent looks."""
-_LARGE_BODY = 0.005
-_LEARNT, _MOST_TRIES = 30.0, 12
-"""The weight of votes that settles the direction, and the extra wide looks that it is worth."""
-_SIDE_BY_SIDE = 2.0
-"""The weight of votes that it takes to doubt that the cameras sit side by side."""
 
 
 class Parallax:
     """Estimates the displacement of one video, or of one still by a single wide look.
 
-    A wide look searches in every direction. It finds what lasts, and the direction in which one
-    camera sits from the other. The cheaper looks between search along that direction alone.
+    A wide look searches in every direction. It finds where things rest, and the baseline. The
+    cheaper looks between search along the baseline alone. Planes hold a value for each cell.
     """
 
-    displacement: Displacement | None
+    displacement: Displacement | None = None
     """None while nothing has to move. It stays the same object until it changes."""
-    is_quiet: bool
-    """Whether the last look found nothing near, so that the next can wait."""
+    is_quiet = False
+    """Whether the last look found nothing near that moves, so that the next can wait."""
 
-    def __init__(self) -> None:
-        self._bearing = complex(_SIDE_BY_SIDE)  # the sum of the shifts' doubled angles
-        self._tries = self._glances = 0
+    def __init__(self, baseline: Baseline | None = None) -> None:
+        self.baseline = baseline or Baseline()
         self._empty: tuple[Overlay, EmptyScene] | None = None
-        self.forget()
-
-    def forget(self) -> None:
-        """Start again, as after a new mapping. The cameras still sit where they did."""
-        self.displacement = None
-        self._looks, self._is_puzzled = 0, False
-        self._near: np.ndarray | float = 0.0
-        self.is_quiet = False
-        self._lasting, self._recent, self._walking = np.zeros((3, 3, 1, 1), np.float32)
-        self._resting, self._shown = np.zeros((2, 2, 1, 1), np.float32)
-
-    @property
-    def direction(self) -> np.ndarray:
-        angle = np.angle(self._bearing) / 2
-        return np.array([np.cos(angle), np.sin(angle)], np.float32)
-
-    @property
-    def wants_wide_look(self) -> bool:
-        """Whether a body is displaced off the line, which may yet be the wrong one."""
-        return self._is_puzzled and self._is_learning
-
-    @property
-    def _is_learning(self) -> bool:
-        return abs(self._bearing) < _LEARNT and self._tries < _MOST_TRIES
+        self._wide_looks = 0
+        self._planes = np.zeros((15, 1, 1), np.float32)
 
     def look_wide(self, overlay: Overlay, ir: Outlines, votes: Votes) -> None:
         """Take in votes over shifts in every direction."""
         self._fit_to(overlay)
-        x, y = votes.shift - self._resting
-        squared = x * x + y * y
-        say = votes.weight**2 * np.clip(squared / 4 - 1, 0, 1) / (squared + 1e-6)
-        self._bearing = 0.98 * self._bearing + complex((say * (x + 1j * y) ** 2).sum())
-        self._looks += 1
-        share = (1 - self._near) / min(self._looks, _LASTING_LOOKS)
-        self._lasting += (_summed(votes) - self._lasting) * share
-        self._tries, self._is_puzzled = self._tries + self._is_puzzled, False
-        self._resting = spread(_averaged(self._lasting), ir, np.zeros_like(self._resting))
-        if self._looks == 1:
-            self._recent = _summed(votes)
+        votes = Votes(votes.weight * ir.visibility, votes.shift)
+        self.baseline.learn(Votes(votes.weight, votes.shift - self._resting))
+        self._wide_looks += 1
+        share = (1 - self._near_bodies) / min(self._wide_looks, _LASTING_LOOKS)
+        self._lasting += (votes.summed() - self._lasting) * share
+        self._contrast_then[:] = ir.contrast
+        self._rest(ir)
+        if self._wide_looks == 1:
+            self._recent[:] = votes.summed()
             self._show(overlay, where_shown(self._resting, ir), play=0)
 
     def look_along(
@@ -89,38 +64,60 @@ class Parallax:
     ) -> None:
         """Take in a pair of pictures on the overlay, from a camera that `is_fixed` or moves."""
         self._fit_to(overlay)
-        along = self.direction
-        across = np.array([-along[1], along[0]])
+        across = self.baseline.across
         aside = np.einsum("i,irc->rc", across, self._resting) * across[:, None, None]
-        if np.abs(aside).max() > 0.5:
-            nodes = np.pad(aside, ((0, 0), (1, 2), (1, 2)), "edge")
-            nodes += np.moveaxis(overlay.nodes, -1, 0)
-            x, y = (between_nodes(plane, overlay.size) for plane in nodes)
-            vis = cv2.remap(vis, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        line = _line(along, round(_LINE_REACH * overlay.reach))
-        outlines = Outlines(ir, overlay.clear), Outlines(vis)
-        products, bodies = correlate(*outlines, line), self._bodies_in(overlay, ir, is_fixed)
-        wholes = Votes(np.zeros_like(bodies.share), aside)
-        if bodies:
-            bodies = bodies.parted(products, *outlines)
-            wholes = bodies.vote(products, line, *outlines)
-            # A near body says nothing of what lies around it.
-            products *= cv2.dilate(bodies.share, np.ones((3, 3))) == 0
-        cells = vote(products, line, *outlines, least_peak=0)
-        for sums, (weight, shift) in ((self._walking, wholes), (self._recent, cells)):
-            sums += (_summed(Votes(weight, shift + aside)) - sums) * _NEWEST_SHARE
-        self._near = np.minimum(4 * blur(bodies.share, 1.5), 1)
-        self._glances += 1
-        if self._is_learning and bodies and self._glances % 3 == 0:
-            line = _line(across, overlay.reach)
-            weight, shift = bodies.vote(correlate(*outlines, line), line, *outlines)
-            self._is_puzzled = (weight * (np.hypot(*shift) > _NEAR)).mean() > _LARGE_BODY
-        field = spread(_averaged(self._recent), outlines[0], self._resting)
-        field = where_shown(field, outlines[0], np.sign(bodies.share))
+        thermal, visible = Outlines(ir, overlay.clear), Outlines(_moved(overlay, vis, aside))
+        self._drop_what_has_gone(thermal)
+        bodies = self._take_votes(
+            overlay, self._bodies_in(overlay, ir, is_fixed), thermal, visible, aside
+        )
+        field = spread(Votes.from_sums(self._recent), thermal, self._resting)
+        field = where_shown(field, thermal, np.sign(bodies.share))
         if bodies:
             field = bodies.laid_over(field, self._walking, self._resting)
-        self.is_quiet = np.abs(field - self._resting).max() < _NEAR
+        self.baseline.look_across(bodies, thermal, visible, overlay.reach)
+        change = np.hypot(*(field - self._shown)) * thermal.visibility
+        nearness = np.hypot(*(field - self._resting)) * bodies.share
+        self.is_quiet = max(change.max(), nearness.max()) < NEAR
         self._show(overlay, field, play=_PLAY)
+
+    def _take_votes(
+        self, overlay: Overlay, bodies: Bodies, ir: Outlines, vis: Outlines, aside: np.ndarray
+    ) -> Bodies:
+        """Gives the bodies that voted. `vis` was moved `aside`, onto the baseline."""
+        along = self.baseline.along
+        shifts = line(along, round(_LINE_REACH * overlay.reach))
+        products = correlate(ir, vis, shifts)
+        resting = np.einsum("i,irc->rc", along, self._resting)
+        away = np.abs(np.subtract.outer(shifts.astype(np.float32) @ along, resting))
+        products *= 1 - _HANDICAP * np.clip(away / (2 * NEAR) - 0.6, 0, 1)
+        if bodies:
+            bodies = bodies.parted(products, ir, vis)
+            weight, shift = bodies.vote(products, shifts, ir, vis)
+            # Somebody who walks into smoke is still as near as before.
+            earlier = bodies.remembered(self._walking) * (_KEPT_SHARE - _NEWEST_SHARE * weight)
+            self._walking[:] = earlier + Votes(weight, shift + aside).summed() * _NEWEST_SHARE
+            # A near body says nothing of what lies around it.
+            products *= cv2.dilate(bodies.share, np.ones((3, 3))) == 0
+        else:
+            self._walking[:] = 0
+        self._near_bodies[:] = np.minimum(4 * blur(bodies.share, 1.5), 1)
+        weight, shift = vote(products, shifts, ir, vis, least_peak=_LEAST_PEAK)
+        cells = Votes((weight * ir.visibility) ** 2, shift + aside)  # Chance matches are weak.
+        self._recent += (cells.summed() - self._recent) * _NEWEST_SHARE
+        return bodies
+
+    def _rest(self, ir: Outlines) -> None:
+        self._resting[:] = spread(Votes.from_sums(self._lasting), ir, np.zeros_like(self._resting))
+
+    def _drop_what_has_gone(self, ir: Outlines) -> None:
+        """A near thing that a wide look saw must not leave its displacement behind when it goes."""
+        now, then = ir.contrast, self._contrast_then
+        has_changed = blur(np.abs(now - then), 2) > _CHANGE * blur(now + then, 2)
+        has_gone = has_changed & (np.hypot(*Votes.from_sums(self._lasting).shift) > 2 * NEAR)
+        if has_gone.any():
+            self._lasting *= ~has_gone
+            self._rest(ir)
 
     def _bodies_in(self, overlay: Overlay, ir: np.ndarray, is_fixed: bool) -> Bodies:
         if self._empty is None or self._empty[0] is not overlay or not is_fixed:
@@ -143,24 +140,24 @@ class Parallax:
 
     def _fit_to(self, overlay: Overlay) -> None:
         """A rig that is being followed changes the overlap little by little."""
-        if size_of(self._shown[0]) != overlay.cells:
-            self._near = 0.0
-            held = self._lasting, self._recent, self._walking, self._resting, self._shown
-            self._lasting, self._recent, self._walking, self._resting, self._shown = (
-                np.stack([cv2.resize(plane, overlay.cells) for plane in planes]) for planes in held
+        if self._planes.shape[1:] != overlay.cells[::-1]:
+            self._planes = planes = np.stack(
+                [cv2.resize(each, overlay.cells) for each in self._planes]
             )
+            # The sums of votes: of wide looks, of the last looks' cells, and of their bodies.
+            self._lasting: np.ndarray = planes[0:3]
+            self._recent: np.ndarray = planes[3:6]
+            self._walking: np.ndarray = planes[6:9]
+            self._resting: np.ndarray = planes[9:11]
+            self._shown: np.ndarray = planes[11:13]
+            self._near_bodies: np.ndarray = planes[13]
+            self._contrast_then: np.ndarray = planes[14]
 
 
-def _line(direction: np.ndarray, reach: int) -> np.ndarray:
-    """N×2 whole shifts."""
-    steps = np.arange(-reach, reach + 1)[:, None]
-    return np.rint(steps * direction / np.abs(direction).max()).astype(int)
-
-
-def _summed(votes: Votes) -> np.ndarray:
-    """The form in which votes add up over time."""
-    return np.stack([votes.weight, *(votes.weight * votes.shift)])
-
-
-def _averaged(sums: np.ndarray) -> Votes:
-    return Votes(sums[0], sums[1:] / (sums[0] + 1e-6))
+def _moved(overlay: Overlay, picture: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Each cell shows what lies so far from it."""
+    if np.abs(shifts).max() <= 0.5:
+        return picture
+    nodes = np.pad(shifts, ((0, 0), (1, 2), (1, 2)), "edge") + np.moveaxis(overlay.nodes, -1, 0)
+    x, y = (between_nodes(plane, overlay.size) for plane in nodes)
+    return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -8,6 +8,9 @@ import numpy as np
 from streamfuse.align.outlines import Outlines
 from streamfuse.align.overlay import CELL
 
+NEAR = 2.5
+"""Grid pixels from its resting place at which a thing counts as near."""
+
 _WINDOWS = (1.3, 2.5)
 """Gaussians, in cells. The small one fits a person, and the large one outvotes chance."""
 _CACHED_SHIFTS = 24
@@ -18,9 +21,9 @@ _FAINT, _PLAIN = 0.08, 0.23
 """Correlations at which a cell begins to count, and counts in full."""
 _FINEST_VARIANCE = 3.0
 _OUTLIER = 6.0
-_WIDE, _NARROW = (4.0, 0.018), (0.8, 0.036)
+_WIDE, _NARROW = (3.0, 0.012), (1.3, 0.02)
 """A Gaussian in cells, and the weight of votes that it takes to move halfway."""
-_BODY = (2.5, 1.0)
+_BODY = (2.3, 0.9)
 """A Gaussian down and across, over which what stands out in thermal moves as one."""
 
 
@@ -29,6 +32,14 @@ class Votes(NamedTuple):
     """rows×columns, from 0 to 1."""
     shift: np.ndarray
     """2×rows×columns: how far right and down the visible picture shows each thermal cell."""
+
+    def summed(self) -> np.ndarray:
+        """3×rows×columns: the form in which votes add up over time."""
+        return np.stack([self.weight, *(self.weight * self.shift)])
+
+    @classmethod
+    def from_sums(cls, sums: np.ndarray) -> "Votes":
+        return cls(sums[0], sums[1:] / (sums[0] + 1e-6))
 
 
 def vote(

@@ -18,6 +18,8 @@ _FAINTEST_CORNER = 4e-5
 _TOLERANCE = 0.4
 _SLIGHTEST = 0.25
 """The movement that tells from noise."""
+_SKEW, _SLOWING = 0.06, 0.97
+"""Seconds between the frames of a pair, and what is left of a speed after a step."""
 _FARTHEST = 2.0
 """How far the corners may go before new ones are taken."""
 _LONGEST_SECONDS = 2.0
@@ -29,7 +31,7 @@ class Carrier:
 
     has_lost_track = False
     """Whether the last step could not tell how the cameras moved."""
-    _thermal_steps = 0
+    _thermal_steps, _speed = 0, 0.0
 
     def __init__(self, overlay: Overlay, ir: np.ndarray, vis: np.ndarray, time: float) -> None:
         self._start(overlay, ir, vis, time)
@@ -47,13 +49,13 @@ class Carrier:
         """Whether the rig moved."""
         overlay, corners = self._first_overlay, self._corners
         if len(corners) < _FEWEST_CORNERS:
-            self.has_lost_track, self._thermal_steps = True, 0
+            self.has_lost_track, self._thermal_steps, self._speed = True, 0, 0.0
             if time - self._time > _LONGEST_SECONDS / 4:
                 self._start(self.overlay, ir, vis, time)
             return False
         is_in_place = self.overlay is overlay
         if is_in_place and self._still[0].holds_in(ir) and self._still[1].holds_in(vis):
-            self.has_lost_track, self._thermal_steps = False, 0
+            self.has_lost_track, self._thermal_steps, self._speed = False, 0, 0.0
             return False
         now = _detail(overlay, ir, vis)
         (all_in_ir, ir_found), (in_vis, vis_found) = (
@@ -72,16 +74,25 @@ class Carrier:
         self._in_ir[found] = all_in_ir[found]
         change = similarity(in_ir, in_vis)
         apart = np.linalg.norm(project(change, in_ir) - project(self._change, in_ir), axis=1)
+        travel = np.linalg.norm([in_ir - corners, in_vis - corners], axis=2).mean(axis=1)
+        self._speed = max(travel.min() / max(time - self._time, _SKEW), _SLOWING * self._speed)
         has_moved = bool(apart.mean() > _SLIGHTEST)
         if has_moved:
             to_visible = overlay.to_visible @ np.diag([2, 2, 1])
             rig = overlay.rig.moved(project(to_visible, in_ir), project(to_visible, in_vis))
             self.overlay, self._change = overlay.of(rig), change
         # Each fresh start adds a little error, so the first pictures serve for as long as they can.
-        travel = np.linalg.norm([in_ir - corners, in_vis - corners], axis=2).mean(axis=1).max()
-        if travel > _FARTHEST or time - self._time > _LONGEST_SECONDS:
+        if travel.max() > _FARTHEST or time - self._time > _LONGEST_SECONDS:
             self._start(self.overlay, ir, vis, time)
         return has_moved
+
+    @property
+    def slack(self) -> float:
+        """How far cameras that swing together seem to part, as a share of the overlap's side.
+
+        The two frames of a pair are never quite simultaneous.
+        """
+        return 2 * _SKEW * self._speed / side_of(self._first_overlay.size) if self._speed else 0.0
 
     @property
     def thermal_moves(self) -> bool:

@@ -1,5 +1,7 @@
 """One wide look at a pair: whether it bears a rig out, and how the rig could be better."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -21,6 +23,8 @@ _CHANCE_LIKENESS = 12.0
 """Over three scales. Registered pairs have over 14, and nine in ten unrelated ones under 10."""
 _DETAILED, _SHARED = 0.18, 0.045
 """Shares of cells with a sharp outline: in each picture, and in both at once."""
+_STEADY, _LEAST_GLANCE = 0.65, (4.5, 1, 1)
+"""The factor by which each figure of a glance may change unnoticed, and what is mere noise."""
 _FEWEST_CELLS = 40
 
 
@@ -83,12 +87,25 @@ class Check:
         return overlay.rig.moved(*(project(overlay.to_visible, p[agreed]) for p in (before, after)))
 
 
-def likeness(overlay: Overlay, ir: np.ndarray, vis: np.ndarray) -> float:
-    """How well a rig fits, at a glance that is too coarse to see a pixel or two."""
+class Glance(NamedTuple):
+    """A look that is too coarse to see a pixel or two."""
+
+    likeness: float = 0.0
+    """How well the rig fits."""
+    ir_contrast: float = 0.0
+    vis_contrast: float = 0.0
+
+    def differs_from(self, other: "Glance") -> bool:
+        now, then = np.maximum([self, other], _LEAST_GLANCE)
+        return bool((np.minimum(now, then) < _STEADY * np.maximum(now, then)).any())
+
+
+def glance(overlay: Overlay, ir: np.ndarray, vis: np.ndarray) -> Glance:
     if not overlay.is_usable:
-        return 0.0
-    thermal, visible = overlay.halves(ir, vis)
-    return Outlines(thermal, overlay.clear[::2, ::2]).likeness(Outlines(visible))
+        return Glance()
+    halves = overlay.halves(ir, vis)
+    thermal, visible = Outlines(halves[0], overlay.clear[::2, ::2]), Outlines(halves[1])
+    return Glance(thermal.likeness(visible), thermal.mean_contrast, visible.mean_contrast)
 
 
 def scene_of(rig: Rig, ir: np.ndarray, vis: np.ndarray, mask: np.ndarray | None) -> Scene:

@@ -8,20 +8,21 @@ from dataclasses import replace
 import numpy as np
 
 from streamfuse.align.carrying import Carrier
-from streamfuse.align.checking import Check, likeness, scene_of
+from streamfuse.align.checking import Check, Glance, glance, scene_of
 from streamfuse.align.displacement import Displacement
 from streamfuse.align.overlay import Overlay
 from streamfuse.align.parallax import Parallax
 from streamfuse.align.results import Mapping
 from streamfuse.align.rig import Rig
+from streamfuse.align.schedule import Interval, Schedule
 from streamfuse.align.space import find_mapping
 from streamfuse.align.view import Scene
 
 Search = Callable[[Scene], "Future[Mapping]"]
 
-_TRACK, _LOOK, _QUIET_LOOK = (0.06, 1), (0.12, 2), (0.36, 4)
-_GLANCE, _CLOSE_CHECK, _CURIOUS_CHECK, _ROUTINE_CHECK = (0.5, 4), (0.3, 4), (1.0, 8), (5.0, 30)
-"""The seconds, and the frames, that pass between two turns of each job."""
+_TRACK, _DRIVING_TRACK, _GLANCE = Interval(0.06, 1), Interval(0.09, 1), Interval(0.5, 4)
+_LOOK, _QUIET_LOOK = Interval(0.12, 2), Interval(0.36, 4)
+_CLOSE_CHECK, _CURIOUS_CHECK, _ROUTINE_CHECK = Interval(0.3, 4), Interval(1, 8), Interval(5, 30)
 _SETTLING = 0.4
 """Seconds without movement that end a zoom or a bump."""
 _PATIENCE = 2.5
@@ -33,8 +34,6 @@ _LAPSE = 10.0
 _LONGEST_PAUSE, _LONGEST_FREEZE = 60.0, 4.0
 _SAME, _MISFIT = 0.004, 0.018
 """Shares of the overlap's side: 2 and 10 px at 640×480."""
-_STEADY = 0.65
-"""The factor by which `likeness` may change before the rig is checked again."""
 _LIKE, _LEAD = 9.0, 1.2
 """A `likeness` beyond chance, and the factor by which a new rig must beat the old."""
 
@@ -74,13 +73,11 @@ class Follower:
         self._fitted: tuple[Check, float] | None = None
         self._is_questioned = self._is_confirmed = False
         self._last_ir = b""
-        self._time, self._frame = 0.0, 0
-        self._last_time: float | None = None
-        self._turns: dict[str, tuple[float, int]] = {}
+        self._schedule = Schedule()
         self._moved_at = self._followed_at = self._lost_at = self._contradicted_at = -math.inf
         self._doubt_since = self._misfit_since = math.inf
-        self._next_search, self._pause = 0.0, 1.0
-        self._likeness = _LIKE
+        self._next_search, self._pause = -math.inf, 1.0
+        self._glance = Glance()
         self._own_error, self._fresh_at = np.eye(3), 0.0
 
     @property
@@ -94,18 +91,16 @@ class Follower:
 
     def update(self, ir: np.ndarray, vis: np.ndarray, time: float) -> None:
         """Take grey uint8 pictures of the rig's sizes."""
-        self._time += min(abs(time - (time if self._last_time is None else self._last_time)), 1)
-        self._last_time, self._frame = time, self._frame + 1
-        ir, vis = (
-            ir.view(),
-            vis.view(),
-        )  # An overlay knows a pair by identity, and buffers are reused.
+        self._schedule.advance(time)
+        # An overlay knows a pair by identity, and a caller may use its buffers again.
+        ir, vis = ir.view(), vis.view()
         if not (self._first.is_usable or self.is_guessed) or self._is_stale(ir):
             return
         if self._is_questioned:
             self._start_search(ir, vis)
         self._take_finding()
-        if self._since(self._moved_at) < _SETTLING or self._takes_turn("track", _TRACK):
+        interval = _DRIVING_TRACK if self._is_moving else _TRACK
+        if self._since(self._moved_at) < _SETTLING or self._schedule.takes_turn("track", interval):
             self._carry(ir, vis)
         if self._needs_check(ir, vis):
             self._check(ir, vis)
@@ -116,14 +111,13 @@ class Follower:
     def _needs_look(self) -> bool:
         if self.is_contradicted or not self._overlay.is_usable:
             return False
-        return self._takes_turn("look", _QUIET_LOOK if self._parallax.is_quiet else _LOOK)
+        return self._schedule.takes_turn("look", _QUIET_LOOK if self._parallax.is_quiet else _LOOK)
 
     def _needs_check(self, ir: np.ndarray, vis: np.ndarray) -> bool:
         """A check is dear, so it is rare for as long as a glance shows no change."""
-        if self._takes_turn("glance", _GLANCE):
-            now = max(likeness(self._overlay, ir, vis), _LIKE / 2)
-            if not _STEADY < now / self._likeness < 1 / _STEADY:
-                self._turns.pop("check", None)
+        if self._schedule.takes_turn("glance", _GLANCE):
+            if glance(self._overlay, ir, vis).differs_from(self._glance):
+                self._schedule.make_due("check")
             elif self._fitted and self._doubt_since == math.inf:
                 self._fitted = self._fitted[0], self._time
         is_unsettled = min(self._doubt_since, self._misfit_since) < math.inf
@@ -131,7 +125,7 @@ class Follower:
         is_unsettled |= self._since(self._followed_at) < 1.5
         is_curious = self._parallax.baseline.wants_wide_look or self.is_contradicted
         routine = _CURIOUS_CHECK if is_curious else _ROUTINE_CHECK
-        return self._takes_turn("check", _CLOSE_CHECK if is_unsettled else routine)
+        return self._schedule.takes_turn("check", _CLOSE_CHECK if is_unsettled else routine)
 
     @property
     def _is_moving(self) -> bool:
@@ -151,25 +145,36 @@ class Follower:
             self._carrier = Carrier(self._overlay, ir, vis, self._time)
             return
         is_following, was_lost = self._since(self._followed_at) < _SETTLING, carrier.has_lost_track
-        if carrier.step(ir, vis, self._time):
+        has_moved = carrier.step(ir, vis, self._time)
+        is_skew = self._is_within_slack(carrier)
+        if has_moved and not is_skew:
             self._moved_at = self._time
         if carrier.has_lost_track:
             if not was_lost and self._since(self._lost_at) > 1:
-                self._turns.pop("check", None)
+                self._schedule.make_due("check")
             self._lost_at = self._time
         if carrier.overlay is self._overlay:
             if not is_following and self._overlay is not self._settled:
                 self._settle()
             return
+        if is_skew:
+            self._overlay, self._followed_at = self._settled, -math.inf
+            return
         if not is_following:
             # Smoke and lorries move one picture too. Only the other picture can tell.
-            held, carried = (likeness(each, ir, vis) for each in (self._overlay, carrier.overlay))
+            held, carried = (
+                glance(each, ir, vis).likeness for each in (self._overlay, carrier.overlay)
+            )
             if carried < max(_LIKE, _LEAD * held):
                 is_over = self._since(self._moved_at) > _SETTLING
-                if held > _LIKE and (is_over or held > 2 * carried):
+                if held > _LIKE and (is_over or held > _LEAD * carried):
                     self._carrier = None
                 return
         self._overlay, self._followed_at = carrier.overlay, self._time
+
+    def _is_within_slack(self, carrier: Carrier) -> bool:
+        is_apart = carrier.overlay is not self._overlay
+        return is_apart and self._settled.rig.distance_to(carrier.overlay.rig) < carrier.slack
 
     def _settle(self) -> None:
         """End a movement. Cameras that are back where they were get that very rig again."""
@@ -184,12 +189,16 @@ class Follower:
     def _check(self, ir: np.ndarray, vis: np.ndarray) -> None:
         if self.is_guessed:  # Wrong guesses fit in the middle, so the best of them all is checked.
             every = (self._first, *self._others)
-            self._overlay = self._settled = max(every, key=lambda each: likeness(each, ir, vis))
+            self._overlay = self._settled = max(
+                every, key=lambda each: glance(each, ir, vis).likeness
+            )
             self._carrier = None
         check = Check(self._overlay, ir, vis) if self._overlay.is_usable else None
         if check and self._remove_misfit(check):
             check = Check(self._overlay, ir, vis)
-        self._is_questioned = bool(check and check.questions)
+        self._is_questioned = bool(
+            check and check.questions and self._since(self._next_search) > _LAPSE
+        )
         self._is_confirmed = bool(check and check.confirms)
         if check and check.confirms:
             self._fitted = check, self._time
@@ -201,7 +210,7 @@ class Follower:
         else:
             self._doubt_since = math.inf
             self.is_contradicted &= self._since(self._contradicted_at) < _LAPSE
-        self._likeness = max(likeness(self._overlay, ir, vis), _LIKE / 2)
+        self._glance = glance(self._overlay, ir, vis)
         if check and check.is_telling and not self.is_contradicted:
             self._parallax.look_wide(self._overlay, check.ir, check.votes)
 
@@ -218,7 +227,7 @@ class Follower:
         has_moved = self._since(self._followed_at) < 1.5
         if better and has_moved:  # What the rig was always out by is no drift.
             better = replace(better, homography=better.homography @ self._own_error)
-        elif better and self._since(self._moved_at) > _SETTLING:
+        elif better and self._since(self._moved_at) > _SETTLING and not self._is_moving:
             is_small = self.rig.distance_to(better) < _MISFIT
             own_error = np.linalg.solve(better.homography, self.rig.homography)
             self._own_error = own_error if is_small else self._own_error
@@ -239,8 +248,8 @@ class Follower:
         self._doubt_since, self._contradicted_at = min(self._doubt_since, self._time), self._time
         before = self._overlay
         known = [each for each in (self._settled, self._first) if each is not before]
-        scores = [likeness(each, ir, vis) for each in known]
-        if known and max(scores) > max(2 * _LIKE, 2 * likeness(before, ir, vis)):
+        scores = [glance(each, ir, vis).likeness for each in known]
+        if known and max(scores) > max(2 * _LIKE, 2 * glance(before, ir, vis).likeness):
             self._jump_to(known[int(np.argmax(scores))])
             return True
         is_overdue = not self._fitted or self._since(self._doubt_since) > _PATIENCE
@@ -278,12 +287,9 @@ class Follower:
         self._doubt_since = self._misfit_since = math.inf
         self._parallax = Parallax(self._parallax.baseline)
 
-    def _takes_turn(self, job: str, interval: tuple[float, int]) -> bool:
-        time, frame = self._turns.get(job, (-math.inf, -interval[1]))
-        is_due = self._since(time) >= interval[0] and self._frame - frame >= interval[1]
-        if is_due:
-            self._turns[job] = self._time, self._frame
-        return is_due
+    @property
+    def _time(self) -> float:
+        return self._schedule.time
 
     def _since(self, time: float) -> float:
-        return self._time - time
+        return self._schedule.since(time)

@@ -131,5 +131,5 @@ def resize(image: np.ndarray, size: Size) -> np.ndarray:
         image = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
     if (width, height) == size:
         return image
-    method = cv2.INTER_AREA if width > 1.3 * size[0] else cv2.INTER_LINEAR
+    method = cv2.INTER_AREA if 1.3 < width / size[0] < 1.85 else cv2.INTER_LINEAR
     return cv2.resize(image, size, interpolation=method)

@@ -38,6 +38,10 @@ class Outlines:
         """The root-mean-square gradient in each cell."""
         return np.sqrt(cell_means(self._squared_gradient))
 
+    @property
+    def mean_contrast(self) -> float:
+        return float(np.sqrt(self._squared_gradient.mean()))
+
     @cached_property
     def visibility(self) -> np.ndarray:
         """0..1 for each cell. What is faint leaves no ghost, and need not move."""

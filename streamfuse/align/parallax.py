@@ -120,7 +120,10 @@ class Parallax:
             self._rest(ir)
 
     def _bodies_in(self, overlay: Overlay, ir: np.ndarray, is_fixed: bool) -> Bodies:
-        if self._empty is None or self._empty[0] is not overlay or not is_fixed:
+        if not is_fixed:
+            self._empty = None
+            return Bodies(np.zeros_like(self._near_bodies))
+        if self._empty is None or self._empty[0] is not overlay:
             self._empty = overlay, EmptyScene(ir)
         return self._empty[1].bodies_in(ir)
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from streamfuse.align.geometry import (
     Size,
-    distance,
     grid_points,
     keeps_frame_whole,
     overlap_points,
@@ -157,7 +156,8 @@ class Rig:
         shared = overlap_points(self.homography, self.ir_size, self.vis_size)
         if not len(shared):
             return np.inf
-        apart = distance(self.homography, other.homography, self.ir_size, self.vis_size)
+        moved = project(other.homography @ np.linalg.inv(self.homography), shared)
+        apart = float(np.linalg.norm(moved - shared, axis=1).mean())
         return apart / float(np.sqrt((np.ptp(shared, axis=0) + 1).prod()))
 
 

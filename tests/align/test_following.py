@@ -65,9 +65,21 @@ def test_a_bump_of_either_camera_is_made_good(seed):
     assert not follower.is_contradicted
 
 
-def test_a_mount_that_moves_as_one_keeps_its_rig():
+def test_a_zoom_in_the_dark_is_found_when_the_light_is_back():
+    follower, (ir, vis), zoomed = settled(), pair(), pair(vis=zoom(VIS, 1.5))
+    list(run(follower, 1, 1, lambda _: (ir, vis // 255)))
+    list(run(follower, 2, 1, lambda _: zoomed))
+    assert error(follower, zoom(VIS, 1.5) @ MOUNT) < 2
+
+
+@pytest.mark.parametrize("skew", [0, 0.025])
+def test_a_mount_that_moves_as_one_keeps_its_rig(skew):
+    def swinging(time):
+        ir = look(0, time + skew, homography=MOUNT, size=IR, pose=hand_held, walkers=2)
+        return ir, look(1, time, size=VIS, pose=hand_held, walkers=2)
+
     follower = Follower(RIG)
-    for _ in run(follower, 0, 3, lambda time: pair(time, pose=hand_held, walkers=2)):
+    for _ in run(follower, 0, 3, swinging):
         assert follower.rig is RIG
 
 

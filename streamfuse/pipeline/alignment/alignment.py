@@ -65,6 +65,9 @@ class Alignment:
         self._found: dict[tuple[Size, Size], AlignSettings] = {}
         self._history = History(quiet=quiet)
         self._followed: FollowedMapping | None = None
+        self._follows = config.follows_alignment and not is_live
+        self.fusion_has_begun = False
+        """Cameras are followed only from then on, so that the first picture is not held up."""
         self._searches = SimpleQueue[tuple[Scene, Future[Mapping]]]()
         self._time, self._held_until = 0.0, -math.inf
         self._are_stills = False
@@ -105,6 +108,11 @@ class Alignment:
         """
         seconds, pause, due = _FIRST_LOOK, 1.0, 0.0
         while not stopping.wait(0.1):
+            if self._config.follows_alignment and self.fusion_has_begun and not self._follows:
+                from streamfuse.pipeline.alignment.followed import warm_up
+
+                warm_up()
+                self._follows = True
             while not self._searches.empty():
                 scene, answer = self._searches.get()
                 answer.set_result(find_mapping(scene))
@@ -136,7 +144,7 @@ class Alignment:
             self._start_again(sample, sizes)
         if self._is_live and not can_place(self.settings, *sizes) and not self._followed:
             return sample.with_notice(_NOT_ALIGNED)
-        if not self._config.follows_alignment:
+        if not self._follows:
             return replace(sample, mapping=self.settings)
         return self._follow(
             sample, sizes, is_held=sizes == before and self._time < self._held_until

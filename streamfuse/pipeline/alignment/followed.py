@@ -5,11 +5,19 @@ import numpy as np
 from streamfuse.align.displacement import Displacement
 from streamfuse.align.following import Follower, Search, search_at_once
 from streamfuse.align.geometry import Size, size_of
+from streamfuse.align.outlines import Outlines, correlate
+from streamfuse.align.overlay import CELL
 from streamfuse.align.reframing import reframed
 from streamfuse.align.rig import Rig
 from streamfuse.compute.cpu.device import ONE_BLAS_THREAD
 from streamfuse.config.align import AlignSettings
 from streamfuse.prepare.thermal import Thermal
+
+
+def warm_up() -> None:
+    """Compile what following needs."""
+    blank = Outlines(np.zeros((CELL, CELL), np.uint8))
+    correlate(blank, blank, np.zeros((1, 2), int))
 
 
 class FollowedMapping:

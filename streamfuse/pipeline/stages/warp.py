@@ -34,6 +34,7 @@ class WarpThermal(Stage):
         thermal, visible, mapping = sample.thermal, sample.visible, sample.mapping
         if visible is None or mapping is None:
             return sample
+        self.context.alignment.fusion_has_begun = True
         size = size_of(visible.luma)
         if thermal is None:
             self._shutter.reset()

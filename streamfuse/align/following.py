@@ -167,7 +167,7 @@ class Follower:
             )
             if carried < max(_LIKE, _LEAD * held):
                 is_over = self._since(self._moved_at) > _SETTLING
-                if held > _LIKE and (is_over or held > _LEAD * carried):
+                if held > _LIKE and (is_over or held > 2 * carried):
                     self._carrier = None
                 return
         self._overlay, self._followed_at = carrier.overlay, self._time

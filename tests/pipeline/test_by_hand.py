@@ -6,8 +6,8 @@ from streamfuse.align.matching import Choice
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
 from streamfuse.pipeline import load_config
-from streamfuse.pipeline.alignment.alignment import Still
 from streamfuse.pipeline.alignment.by_hand import PointMatching
+from streamfuse.pipeline.alignment.sampling import StillSource
 from streamfuse.pipeline.live import Live, by_hand
 from testbed.cameras import quick_config, wait_for
 from tests.align.world import IR_SIZE, MOUNT, VIS_SIZE, Camera, look
@@ -37,7 +37,7 @@ def test_the_offset_is_measured_and_shows_the_same_moment():
 
 
 def test_stills_have_no_time_and_start_from_points_of_another_resolution():
-    stills = (Still(Frame.from_array(look(side), 0)) for side in (0, 1))
+    stills = (StillSource(Frame.from_array(look(side), 0)) for side in (0, 1))
     halved = (POINTS + 0.5) / 2 - 0.5
     sizes = {"ir_size": np.array(IR_SIZE) // 2, "vis_size": np.array(VIS_SIZE) // 2}
     pair = matching(*stills, points=halved.tolist(), **sizes)

@@ -4,7 +4,6 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +20,6 @@ from streamfuse.config.align import AlignSettings
 from streamfuse.config.editing import set_keys
 from streamfuse.config.job import Config
 from streamfuse.errors import InputError, NotAlignedError, StreamfuseError
-from streamfuse.frame import Frame
 from streamfuse.pipeline.alignment.history import History
 from streamfuse.pipeline.alignment.measuring import CameraPair
 from streamfuse.pipeline.alignment.nudging import MAPPING_KEYS, nudged, rig_file, with_homography
@@ -30,6 +28,7 @@ from streamfuse.pipeline.alignment.resolve import (
     plainly_registered,
     resolve_alignment,
 )
+from streamfuse.pipeline.alignment.sampling import StillSource
 from streamfuse.prepare.placement import can_place
 from streamfuse.sample import Sample
 
@@ -308,15 +307,3 @@ class Alignment:
 
 def _resized_lenses(settings: AlignSettings, given: AlignSettings) -> set[str]:
     return {key for key in ("ir_lens", "vis_lens") if getattr(settings, key) != getattr(given, key)}
-
-
-class StillSource(Source):
-    """One frame as a source."""
-
-    is_still = can_reread = True
-
-    def __init__(self, frame: Frame) -> None:
-        self._frame = replace(frame, time=0.0)
-
-    def frames(self) -> Iterator[Frame]:
-        yield self._frame

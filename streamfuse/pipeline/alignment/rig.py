@@ -20,9 +20,9 @@ from streamfuse.config.job import Config
 from streamfuse.config.section import validate
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.fusion import arrays
-from streamfuse.pipeline.alignment.alignment import StillSource
 from streamfuse.pipeline.alignment.measuring import CameraPair, Measurement
 from streamfuse.pipeline.alignment.resolve import tell_of_timing
+from streamfuse.pipeline.alignment.sampling import StillSource
 from streamfuse.pipeline.inputs import Input, Settings, as_config, named_inputs, open_inputs
 from streamfuse.prepare.warp import Warp
 from streamfuse.sinks.destination import Destination

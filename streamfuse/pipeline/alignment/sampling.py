@@ -1,7 +1,8 @@
 """Reading the few stretches of a source that alignment looks at."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -87,3 +88,15 @@ class Sampler:
 
     def _straight_mask(self) -> np.ndarray | None:
         return None if self.mask is None else self._straightened(self.mask)
+
+
+class StillSource(Source):
+    """One frame as a source."""
+
+    is_still = can_reread = True
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame = replace(frame, time=0.0)
+
+    def frames(self) -> Iterator[Frame]:
+        yield self._frame

@@ -194,7 +194,7 @@ class Follower:
             )
             self._carrier = None
         check = Check(self._overlay, ir, vis) if self._overlay.is_usable else None
-        if check and self._remove_misfit(check):
+        if check and self._remove_misfit(check, ir, vis):
             check = Check(self._overlay, ir, vis)
         self._is_questioned = bool(
             check and check.questions and self._since(self._next_search) > _LAPSE
@@ -219,9 +219,9 @@ class Follower:
         is_sudden = min(self._doubt_since, self._time) - time < 2
         if before and is_sudden and check.has_lost_the_match_of(before):
             return True
-        return check.contradicts
+        return check.questions if self.is_contradicted else check.contradicts
 
-    def _remove_misfit(self, check: Check) -> bool:
+    def _remove_misfit(self, check: Check, ir: np.ndarray, vis: np.ndarray) -> bool:
         """Take out the drift of carrying, or a movement that went unseen. True if the rig moved."""
         better = check.better_rig()
         has_moved = self._since(self._followed_at) < 1.5
@@ -239,9 +239,11 @@ class Follower:
         if not (has_moved or is_unseen or self._since(self._misfit_since) > _LASTING):
             return False
         overlay = self._overlay.of(better)
-        if overlay.is_usable:
+        # A few dozen cells can agree by chance, but not the picture as a whole.
+        fits = glance(overlay, ir, vis).likeness > (_LIKE if has_moved else 2 * _LIKE)
+        if fits:
             self._jump_to(overlay, is_new=not has_moved)
-        return overlay.is_usable
+        return fits
 
     def _doubt(self, ir: np.ndarray, vis: np.ndarray) -> bool:
         """Look for a better rig, and give up on this one in time. True if there is a new one."""

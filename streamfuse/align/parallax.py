@@ -43,7 +43,7 @@ class Parallax:
         self.baseline = baseline or Baseline()
         self._empty: tuple[Overlay, EmptyScene] | None = None
         self._wide_looks = 0
-        self._planes = np.zeros((15, 1, 1), np.float32)
+        self._planes: np.ndarray = np.zeros((15, 1, 1), np.float32)
 
     def look_wide(self, overlay: Overlay, ir: Outlines, votes: Votes) -> None:
         """Take in votes over shifts in every direction."""

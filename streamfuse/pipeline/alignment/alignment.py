@@ -64,7 +64,7 @@ class Alignment:
         self._found: dict[tuple[Size, Size], AlignSettings] = {}
         self._history = History(quiet=quiet)
         self._followed: FollowedMapping | None = None
-        self._follows = config.follows_alignment and not is_live
+        self._is_warm = not is_live
         self.fusion_has_begun = False
         """Cameras are followed only from then on, so that the first picture is not held up."""
         self._searches = SimpleQueue[tuple[Scene, Future[Mapping]]]()
@@ -107,11 +107,11 @@ class Alignment:
         """
         seconds, pause, due = _FIRST_LOOK, 1.0, 0.0
         while not stopping.wait(0.1):
-            if self._config.follows_alignment and self.fusion_has_begun and not self._follows:
+            if self._config.follows_alignment and self.fusion_has_begun and not self._is_warm:
                 from streamfuse.pipeline.alignment.followed import warm_up
 
                 warm_up()
-                self._follows = True
+                self._is_warm = True
             while not self._searches.empty():
                 scene, answer = self._searches.get()
                 answer.set_result(find_mapping(scene))
@@ -143,11 +143,10 @@ class Alignment:
             self._start_again(sample, sizes)
         if self._is_live and not can_place(self.settings, *sizes) and not self._followed:
             return sample.with_notice(_NOT_ALIGNED)
-        if not self._follows:
+        if not self._config.follows_alignment:
             return replace(sample, mapping=self.settings)
-        return self._follow(
-            sample, sizes, is_held=sizes == before and self._time < self._held_until
-        )
+        is_held = self._time < self._held_until or not self._is_warm
+        return self._follow(sample, sizes, is_held=is_held and sizes == before)
 
     def _can_follow_to(self, sizes: tuple[Size, Size]) -> bool:
         """Whether new shapes are the same two cameras, and edge to edge will not do for them."""

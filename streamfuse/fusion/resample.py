@@ -9,8 +9,7 @@ _HALVING_TAPS = (1 / 8, 3 / 8, 3 / 8, 1 / 8)
 
 
 def reduced(fine: Value) -> Value:
-    """Columns go first, so that even and odd ones are parted once and not in every row."""
-    return correlate(correlate(fine, _HALVING_TAPS, axis=0), _HALVING_TAPS, axis=1)
+    return correlate(correlate(fine, _HALVING_TAPS, axis=1), _HALVING_TAPS, axis=0)
 
 
 def reduce(plan: Plan, plane: Plane) -> Plane:

@@ -62,6 +62,17 @@ def frame(run: Run) -> Rows:
         yield f"`{preset}`", used, used / peer, two, one / two
 
 
+def colour(run: Run) -> Rows:
+    """What an RGB frame costs beside a grey one."""
+    yield "Warm frame, 640×480, 1 thread", "Grey, CPU ms", "RGB, CPU ms", "Ratio"
+    greys = {id(rgb): grey for (_, rgb), (_, grey) in zip(drive(), grey_drive(), strict=True)}
+    for preset in ("fast", "standard", "fog"):
+        in_grey, in_colour = (Fuser(preset, "cpu", 1) for _ in range(2))
+        methods = [lambda ir, vis, fuser=in_grey: fuser(ir, greys[id(vis)]), in_colour]
+        (grey, _), (rgb, _) = median_times(methods, drive())
+        yield f"`{preset}`", grey, rgb, rgb / grey
+
+
 def sizes(run: Run) -> Rows:
     """`standard` at other sizes and in other formats."""
     yield "Warm frame, `standard`, 1 thread", "CPU ms", "ns a pixel"

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from streamfuse.compute.formula import Value, maximum, minimum
+from streamfuse.compute.formula import Block, Value, maximum, minimum
 from streamfuse.compute.plan import Plane, Shape, halved
 from streamfuse.config.fusion import LowBandSettings
 from streamfuse.fusion.grid import NEAR, averaged, blur, fitted, halvings_to_cells, ramp
 from streamfuse.fusion.interfaces import FramePlan, Level, Pair
-from streamfuse.fusion.resample import Ladder, add_expanded
+from streamfuse.fusion.resample import Ladder, add_expanded, expanded, under
 from streamfuse.fusion.warmth.colour import find_signs
 from streamfuse.fusion.warmth.evidence import gather_evidence
 from streamfuse.fusion.warmth.heat import find_heat, warmth_of
@@ -62,6 +62,22 @@ def _paint(
     return paint, _HUE_PER_LEVEL * maximum(missing, 0) * hue * free
 
 
+def _paint_under(
+    sources: Pair[Value],
+    local: Sequence[Value],
+    mean: Value,
+    gain: Value,
+    colour: tuple[Value, Value] | None,
+) -> list[Block | None]:
+    """`_paint` for `sources` that are twice as fine as the rest, whose doubles are never stored."""
+    colours: Any = zip(*map(expanded, colour), strict=True) if colour else [None] * 4
+    fields = zip(*map(expanded, local), strict=True)
+    places = zip(under(sources.ir), under(sources.vis), fields, colours, strict=True)
+    painted = [_paint(Pair(ir, vis), field, mean, gain, each) for ir, vis, field, each in places]
+    paints, hues = zip(*painted, strict=True)
+    return [Block(paints), Block(hues) if colour else None]
+
+
 def _usable(cover: Value) -> Value:
     """As `pixels.load` has it, thermal is wholly its own from a quarter of the weight."""
     return averaged(minimum(4 * cover, 1))
@@ -90,8 +106,9 @@ class WarmthRule:
         """`tints` are R − Y and B − Y at a quarter of the size or more. Grey has none."""
         ladder = partial(Ladder, plan, finest=sources.ir.shape)
         halvings = halvings_to_cells(sources.ir.shape)
-        half, fourfold, twofold, cells = (
-            halved(sources.ir.shape, times) for times in (1, halvings - 2, halvings - 1, halvings)
+        half, quarter, fourfold, twofold, cells = (
+            halved(sources.ir.shape, times)
+            for times in (1, 2, halvings - 2, halvings - 1, halvings)
         )
         ir, vis = map(ladder, sources)
         usable = ladder(plan.run(_usable, cover, grid=half)) if cover else None
@@ -116,11 +133,15 @@ class WarmthRule:
         darkness = ladder(verdict.darkness)
         cellwise = seen.ground, verdict.strength, verdict.brighter, verdict.darker, verdict.relief
         paint, hue = plan.run(
-            _paint,
+            _paint_under,
             Pair(usable_ir(half), vis[half]),
-            (threshold[half], darkness[half], *(ladder(plane)[half] for plane in cellwise)),
+            (
+                threshold[quarter],
+                darkness[quarter],
+                *(ladder(plane)[quarter] for plane in cellwise),
+            ),
             heat.mean,
             heat.gain,
-            (sign[half], ladder(verdict.hue)[half]) if sign else None,
+            (sign[quarter], ladder(verdict.hue)[quarter]) if sign else None,
         )
         return Painting(plan.run(add_expanded, sources.vis, paint), hue, trust, darkness)

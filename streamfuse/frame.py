@@ -68,6 +68,8 @@ class Frame:
     """A count of 0 in `luma` means that nothing was measured there."""
     stored_mapping: np.ndarray | None = None
     """3×3, from this thermal picture to the photo in its file, as the camera stored it."""
+    is_held: bool = False
+    """The camera's frame of this time was not decoded, and the picture is an earlier one."""
 
     @classmethod
     def from_array(cls, image: np.ndarray, time: float = 0.0) -> "Frame":

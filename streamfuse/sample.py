@@ -9,6 +9,7 @@ import numpy as np
 
 from streamfuse.align.displacement import Displacement
 from streamfuse.canvas import letterbox
+from streamfuse.capture.packets import Sent
 from streamfuse.compose.heat import HeatPicture
 from streamfuse.compose.layout import in_a_row
 from streamfuse.compose.marks import marked, slate
@@ -68,6 +69,8 @@ class Sample:
     """When the later of two cameras' frames was decoded, by a live run's clock."""
     skew: float | None = None
     """The seconds between two cameras' frames."""
+    sent: Sent | None = None
+    """One camera's packets, which are all that its own recorder is given if it can copy them."""
 
     thermal: Thermal | None = None
     """Cropped and decoded, in the thermal camera's own view, with its raw counts and degrees."""
@@ -94,6 +97,11 @@ class Sample:
     """What is wrong, in a few words each."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
     """Whatever else a stage has to tell later stages and the sinks."""
+
+    @property
+    def is_idle(self) -> bool:
+        """The visible camera is not being decoded, so its picture is an old one."""
+        return bool(self.visible_frame and self.visible_frame.is_held)
 
     def with_notice(self, notice: str) -> Self:
         return replace(self, notices=(*self.notices, notice))

@@ -1,16 +1,19 @@
 """What network and USB cameras share. One pass over `frames` is one connection."""
 
+import heapq
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import av
 from av.video.codeccontext import VideoCodecContext
 
 from streamfuse.capture.decoded import FrameMaker, deinterlaced
+from streamfuse.capture.packets import BARE_FORMATS, CodedPacket, Coding, Sent
 from streamfuse.capture.source import CameraLostError, Source
+from streamfuse.capture.sparing import SparingDecoder
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.frame import Frame
 from streamfuse.limits import check_frame_size
@@ -32,6 +35,9 @@ class CodedStream:
     pixel_aspect: float
     is_timed: bool = True
     """Its timestamps are the camera's. Otherwise frames are timed as they arrive."""
+    headers: bytes = b""
+    bare: Callable[[av.Packet], bytes] = bytes
+    """The headers, and a packet's content, as a stream with no container has them."""
 
 
 class Camera(Source):
@@ -73,37 +79,72 @@ class Camera(Source):
 
     def _read(self, stream: CodedStream) -> Iterator[Frame]:
         stream.decoder.thread_type = "SLICE"  # Frame threads would each hold a frame back.
-        make_frame = FrameMaker(stream.pixel_aspect)
-        start = None
-        for picture in deinterlaced(self._pictures(stream)):
-            try:
-                check_frame_size(self.name, width=picture.width, height=picture.height)
-            except InputError as error:
-                raise self._unusable(str(error)) from None
-            self.codec = f"{stream.decoder.name}, {picture.format.name}"
-            self._has_worked, self.gave_keyframe = True, bool(picture.key_frame)
+        make_frame, unsent = FrameMaker(stream.pixel_aspect), list[CodedPacket]()
+        start = last = None
+        for number, picture in enumerate(deinterlaced(self._pictures(stream, unsent))):
             taken = picture.time or 0
             start = taken if start is None else start
-            yield make_frame(picture, taken - start)
+            if last and picture is last[0]:
+                frame = replace(last[1], time=taken - start, is_held=True)
+            else:
+                self._note(picture, stream)
+                frame = make_frame(picture, taken - start)
+                last = picture, frame
+            self.gave_packets = _sent(stream, picture, tuple(unsent), number)
+            unsent.clear()
+            yield frame
 
-    def _pictures(self, stream: CodedStream) -> Iterator[av.VideoFrame]:
-        last_picture = time.monotonic()
-        pts = 0
+    def _note(self, picture: av.VideoFrame, stream: CodedStream) -> None:
+        try:
+            check_frame_size(self.name, width=picture.width, height=picture.height)
+        except InputError as error:
+            raise self._unusable(str(error)) from None
+        self.codec = f"{stream.decoder.name}, {picture.format.name}"
+        self._has_worked, self.gave_keyframe = True, bool(picture.key_frame)
+
+    def _pictures(self, stream: CodedStream, unsent: list[CodedPacket]) -> Iterator[av.VideoFrame]:
+        """For a packet that is spared, the last picture comes again with a new time."""
+        decoder, is_copied = SparingDecoder(stream.decoder), stream.decoder.name in BARE_FORMATS
+        last: av.VideoFrame | None = None
+        worked, stamp, shown = time.monotonic(), 0.0, 0.0
+        unshown: list[float] = []
         for packet in stream.packets:
-            try:
-                pictures = stream.decoder.decode(packet)
-            except av.FFmpegError:  # The next keyframe repairs it.
-                pictures = []
-            for picture in pictures:
-                last_picture = time.monotonic()
-                if not stream.is_timed:
-                    pts = round(last_picture / TICK)
-                elif picture.time is not None:
-                    pts = round(picture.time / TICK)
-                picture.pts, picture.time_base = pts, TICK
-                yield picture
-            if not pictures and time.monotonic() - last_picture > _LONGEST_KEYFRAME_WAIT:
+            if not stream.is_timed:
+                stamp = time.monotonic()
+            elif packet.pts is not None:
+                stamp = float(packet.pts * packet.time_base)
+            if is_copied and packet.size and (content := stream.bare(packet)):
+                unsent.append(CodedPacket(content, stamp, packet.is_keyframe))
+            heapq.heappush(unshown, stamp)
+            while len(unshown) > stream.decoder.reorder_depth:
+                shown = heapq.heappop(unshown)
+            # The deinterlacer needs each picture's neighbours.
+            may_spare = self.may_spare and is_copied and not (last and last.interlaced_frame)
+            pictures = decoder.decode(packet, stamp, may_spare=may_spare)
+            if pictures != []:
+                worked = time.monotonic()
+            elif time.monotonic() - worked > _LONGEST_KEYFRAME_WAIT:
                 raise CameraLostError(f"{self.name} sends nothing that can be decoded.")
+            for last in pictures or ():
+                yield _at(last, last.time if stream.is_timed and last.time is not None else shown)
+            if last and decoder.is_resuming:
+                self.gave_keyframe = packet.is_keyframe and not stream.decoder.reorder_depth
+                yield _at(last, shown)
+
+
+def _at(picture: av.VideoFrame, stamp: float) -> av.VideoFrame:
+    picture.pts, picture.time_base = round(stamp / TICK), TICK
+    return picture
+
+
+def _sent(
+    stream: CodedStream, picture: av.VideoFrame, packets: tuple[CodedPacket, ...], number: int
+) -> Sent | None:
+    decoder, size = stream.decoder, (picture.width, picture.height)
+    if decoder.name not in BARE_FORMATS:
+        return None
+    coding = Coding(decoder.name, stream.headers, size, decoder.reorder_depth)
+    return Sent(coding, packets, number, picture.time or 0)
 
 
 def without_backlog(arrivals: Iterator[tuple[av.Packet, float]]) -> Iterator[av.Packet]:

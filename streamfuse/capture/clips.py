@@ -20,6 +20,7 @@ VIDEO_SUFFIXES = frozenset(
 # After the last digit. A letter before F or R is the kind of recording: normal, event, parking.
 _FRONT = re.compile(r"[nepmit]?f|fh|front")
 _OTHER_CAMERA = re.compile(r"[nepmit]?[rbi]|fl|r[hl]|rear|back|cabin|interior|(left|right).*")
+_OWN_STREAM = re.compile(r"-\d\dZ(?:_\d+)?_(fused|thermal|visible)$")
 _COPY_MARK = re.compile(r"(?: ?\(\d+\)|(?: -)? copy(?: \d+)?)+$", re.IGNORECASE)
 
 
@@ -48,6 +49,12 @@ def files_at(path: Path) -> list[Path]:
 def of_one_camera(name: Path, clips: Sequence[Path]) -> list[Path]:
     """The front camera's clips, where others lie beside them."""
     clips = [clip for clip in clips if not _is_copy(clip, among=clips)]
+    own = (found[1] for clip in clips if (found := _OWN_STREAM.search(clip.stem)))
+    if len(streams := sorted(set(own))) > 1:
+        raise InputError(
+            f"{name} holds the {' and '.join(streams)} recordings of a live run. Pick each with a "
+            f"pattern in quotes, such as '{clips[0].parent / f'*_{streams[-1]}.*'}'."
+        )
     if any(_FRONT.fullmatch(_ending(clip)) for clip in clips):
         front = [clip for clip in clips if not _OTHER_CAMERA.fullmatch(_ending(clip))]
         if len(front) < len(clips):

@@ -19,6 +19,7 @@ from streamfuse.canvas import letterbox
 from streamfuse.capture.clips import is_video
 from streamfuse.capture.clock import read_clock, time_in_name
 from streamfuse.capture.source import EARLY, AudioTrack, DamagedSourceError, Source, TrackPiece
+from streamfuse.capture.start_tag import RECORDERS_CLOCK
 from streamfuse.capture.video import VideoSource
 from streamfuse.errors import InputError
 from streamfuse.frame import Frame
@@ -88,7 +89,7 @@ class DriveSource(Source):
         self.audio = self._sound()
         cuts = zip(self._clips, self._cut, strict=True)
         self.footage = tuple(_played(clip.video.footage[0], clip, cut) for clip, cut in cuts)
-        if pauses := [gap for gap in gaps if gap > EARLY]:
+        if pauses := [gap for gap in gaps if gap > 0.5 / self.fps]:
             logger.info("%s has %d gap(s), of %.1f s in all.", name, len(pauses), sum(pauses))
             if folder:
                 self._name_clips_set_aside(folder)
@@ -172,7 +173,11 @@ class DriveSource(Source):
         if reading:
             starts, source = reading.starts, reading.clock.removesuffix("-end")
             self.began = {source: reading.began}
-            if reading.clock == "tag":
+            if all(RECORDERS_CLOCK in video.began for video in videos):
+                exact = [video.began[RECORDERS_CLOCK] for video in videos]
+                starts = [start - min(exact) for start in exact]
+                self.began = dict.fromkeys((source, "tag", RECORDERS_CLOCK), min(exact))
+            elif reading.clock == "tag":
                 starts = _with_chapters_in_turn(videos, starts, lengths)
             if leading and reading.clock == "name" and (first := time_in_name(leading[0].stem)):
                 self.lost_start = max(reading.began - first, 0)

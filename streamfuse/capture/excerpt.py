@@ -31,7 +31,7 @@ class Excerpt(Source):
         moment = frame.time - self._start
         self._size = self._size or (frame.width, frame.height)
         is_early = moment < (self._held[-1].time + self._least_step if self._held else 0)
-        if is_early or (frame.width, frame.height) != self._size:
+        if is_early or frame.is_held or (frame.width, frame.height) != self._size:
             return
         while frame.width * frame.height > _MOST_PIXELS:
             frame = frame.resize(frame.width // 2, frame.height // 2)

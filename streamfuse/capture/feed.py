@@ -77,7 +77,7 @@ class Feed:
         self._playhead = playhead
         self._fail = fail
         self._retime = retime
-        self._listeners: tuple[Listener, ...] = ()
+        self._listeners: dict[Listener, Callable[[], bool]] = {}
         self._lock = threading.Lock()
         self._intervals: deque[float] = deque([1 / source.fps], maxlen=25)
         self._heard = self._last_time = -math.inf
@@ -124,14 +124,17 @@ class Feed:
         return shortfall(step, missed, missed + self.recent_frames.total, _TOLERATED_GAPS)
 
     @contextmanager
-    def listening(self, listener: Listener) -> Iterator[None]:
+    def listening(
+        self, listener: Listener, needs_pictures: Callable[[], bool] = lambda: True
+    ) -> Iterator[None]:
+        """While no listener needs its pictures, a camera decodes only its keyframes."""
         with self._lock:
-            self._listeners += (listener,)
+            self._listeners = {**self._listeners, listener: needs_pictures}
         try:
             yield
         finally:
             with self._lock:
-                self._listeners = tuple(each for each in self._listeners if each is not listener)
+                self._listeners = {k: v for k, v in self._listeners.items() if k is not listener}
 
     def stop(self) -> None:
         """The thread ends with the next frame, or when a silent camera times out."""
@@ -227,8 +230,10 @@ class Feed:
         self.frames += 1
         self.recent_frames.add()
         self._heard = self._clock()
-        for listener in self._listeners:
+        listeners = self._listeners
+        for listener in listeners:
             listener(frame)
+        self.source.may_spare = bool(listeners) and not any(needs() for needs in listeners.values())
 
     def _count_missed(self, gap: float) -> None:
         if gap > max(_GAP_SECONDS, 3 * self.interval):

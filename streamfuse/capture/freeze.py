@@ -43,6 +43,10 @@ class FreezeWatch:
         self._whole, self._behind_clock = _RepeatedPictures(), _RepeatsBehindClock()
 
     def see(self, frame: Frame, *, is_keyframe: bool) -> None:
+        if frame.is_held:
+            self._whole.skip()
+            self._behind_clock.skip(is_keyframe=is_keyframe)
+            return
         self._whole.see(frame, is_keyframe=is_keyframe)
         self._behind_clock.see(frame, is_keyframe=is_keyframe)
         if self._whole.is_frozen:  # There is no clock, so the first new picture ends the freeze.
@@ -63,6 +67,10 @@ class _RepeatedPictures:
         self._recent: set[int] = set()
         self._new_at = math.inf
         self._stale_keyframes = 0
+
+    def skip(self) -> None:
+        """What was not decoded may have been new, so only the pictures just before still count."""
+        self._earlier = set()
 
     def see(self, frame: Frame, *, is_keyframe: bool) -> None:
         rows = np.ascontiguousarray(frame.luma[::4])  # No block of a codec lies between these.
@@ -105,6 +113,9 @@ class _RepeatsBehindClock:
         elif is_keyframe:
             # Where each frame is coded alone, as in MJPEG, faint noise spares many tiles.
             self._verdicts.append(self._repeats(frame, _REPEATED_SHARE if begins_group else 1))
+
+    def skip(self, *, is_keyframe: bool) -> None:
+        self._was_keyframe = is_keyframe
 
     def forget(self) -> None:
         self._keyframes.clear()

@@ -1,11 +1,14 @@
 """Cameras at rtsp:// and http:// addresses, with or without TLS."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 
 import av
+from av.bitstream import BitStreamFilterContext
 from av.container import InputContainer
+from av.video.stream import VideoStream
 
 from streamfuse.capture.address import Address
 from streamfuse.capture.camera import QUICK_START, Camera, CodedStream, without_backlog
@@ -62,12 +65,16 @@ class NetworkCamera(Camera):
         self.frames_late = int(kind == "rtsp" and decoder.name in ("h264", "hevc"))
         arrivals = self._until_silence(container.demux(stream))
         comes_ahead = bool(container.duration) or kind == "hls"
-        return CodedStream(
+        coded = CodedStream(
             decoder,
             _paced(packet for packet, _ in arrivals) if comes_ahead else without_backlog(arrivals),
             float(stream.sample_aspect_ratio or 1),
             is_timed=kind not in _UNTIMED_FORMATS,
         )
+        headers = decoder.extradata or b""
+        if decoder.name in ("h264", "hevc") and headers.startswith(b"\1"):  # as in FLV and MP4
+            return replace(coded, bare=_with_start_codes(stream))
+        return replace(coded, headers=headers)
 
     def _until_silence(self, packets: Iterator[av.Packet]) -> Iterator[tuple[av.Packet, float]]:
         """When a read times out, FFmpeg first gives up the frame it held, which is old by then."""
@@ -87,6 +94,18 @@ class NetworkCamera(Camera):
         if isinstance(error, av.HTTPNotFoundError):
             return CameraLostError(f"{self.name} has no stream at that path.")
         return super()._explain(error)
+
+
+def _with_start_codes(stream: VideoStream) -> Callable[[av.Packet], bytes]:
+    """The filter also puts the headers before each keyframe."""
+    convert = BitStreamFilterContext(f"{stream.codec_context.name}_mp4toannexb", stream)
+
+    def bare(packet: av.Packet) -> bytes:
+        with suppress(av.InvalidDataError):
+            return b"".join(map(bytes, convert.filter(av.Packet(bytes(packet)))))
+        return b""
+
+    return bare
 
 
 def _paced(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:

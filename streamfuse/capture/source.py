@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from streamfuse.capture.packets import Sent
 from streamfuse.errors import InputError, StreamfuseError
 from streamfuse.frame import Frame
 
@@ -65,6 +66,10 @@ class Source(ABC):
     """By how many of its own intervals a camera's frames are known to be held up."""
     gave_keyframe: bool = True
     """A camera's latest frame was coded on its own, as all are but in the likes of H.264."""
+    gave_packets: Sent | None = None
+    """What came with a camera's latest frame, if its stream is compressed and can be copied."""
+    may_spare: bool = False
+    """Set while nobody needs a camera's pictures. Its frames may then be held ones."""
     can_reread: bool = False
     """Each call of `frames` starts afresh, so alignment may look through the frames first."""
     paths: tuple[Path, ...] = ()

@@ -29,6 +29,7 @@ from streamfuse.capture.source import (
     Source,
     TrackPiece,
 )
+from streamfuse.capture.start_tag import RECORDERS_CLOCK, tagged_start
 from streamfuse.capture.truncation import is_cut_off, why_unopened
 from streamfuse.capture.views import pick_view
 from streamfuse.errors import InputError
@@ -93,6 +94,8 @@ class VideoSource(Source):
         tag = time_in_tag(container.metadata.get("creation_time", ""))
         tag = first.time if container.format.name == "dhav" else tag
         stamps = {"name": time_in_name(self.paths[0].stem), "tag": tag}
+        if exact := tagged_start(container.metadata):
+            stamps = {"name": stamps["name"] and exact, "tag": exact, RECORDERS_CLOCK: exact}
         self.began = {clock: time for clock, time in stamps.items() if time is not None}
         if self.video_tracks > 1:
             self._title = stream.metadata.get("title") or stream.metadata.get("handler_name", "")

@@ -115,7 +115,9 @@ class RecordSettings(Section):
     max_age: Duration | None = None
     """Such as 30d, 12h or 2 weeks. This recorder's older segments are deleted."""
     raw: bool = False
-    """Also record what each camera sends."""
+    """Also record what each camera sends. A compressed stream is copied as it is."""
+    raw_only: bool = False
+    """Record what each camera sends and no fused picture, which takes far less computing."""
     crf: float = Field(default=LIVE_CRF, ge=1, le=51)
     """H.264 quality: lower is better and larger."""
 

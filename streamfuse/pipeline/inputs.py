@@ -11,6 +11,7 @@ from streamfuse.capture import DamagedSourceError, Source, open_source
 from streamfuse.capture.depth import bits_in_use
 from streamfuse.capture.held_still import HeldStill
 from streamfuse.capture.images import ImageSource
+from streamfuse.capture.in_step import in_step
 from streamfuse.capture.opening import is_camera
 from streamfuse.capture.sequence import SequenceSource
 from streamfuse.config.job import Config, load_config
@@ -98,7 +99,7 @@ def open_inputs(ir: Input | None, vis: Input | None, config: Config) -> tuple[So
     require_alike(thermal, visible)
     if not (isinstance(ir, Source) or isinstance(vis, Source)):
         refuse_swapped(thermal, visible, config, _first)
-    return thermal, visible
+    return in_step(thermal, visible), visible
 
 
 def require_alike(one: Source, other: Source) -> None:

@@ -2,32 +2,33 @@
 
 import logging
 import math
-import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
 
 import av
 import numpy as np
 
+from streamfuse.capture.packets import Sent
 from streamfuse.capture.shortfall import Clock
 from streamfuse.capture.source import Source
+from streamfuse.capture.start_tag import start_tag
 from streamfuse.config.streams import OutputSettings
 from streamfuse.frame import Frame
+from streamfuse.sample import Sample
+from streamfuse.sinks.copier import Copier
+from streamfuse.sinks.open_segment import OpenSegment
 from streamfuse.sinks.segments import Archive, is_full
 from streamfuse.sinks.shared_encoder import EncodedFrame, SharedEncoders, Tap
 from streamfuse.sinks.sink import Sink
-from streamfuse.sinks.video import MATROSKA_OPTIONS, MP4_OPTIONS
 
 logger = logging.getLogger("streamfuse")
 
-_SYNC_SECONDS = 1.0
 _RETRY_SECONDS = 10.0
 _MARGIN_TO_RESUME = 0.03
 """Of the disk's reserve, so that recording does not stop again at once."""
 _IDLE_SECONDS = 3.0
-_HEADER_AND_A_FRAGMENT = 0.6
-"""Seconds of video after which both are in the file."""
 
 
 class Recorder(Sink):
@@ -52,7 +53,8 @@ class Recorder(Sink):
         self._lossy = settings.model_copy(update={"lossless": False})
         self._lossless = settings.model_copy(update={"lossless": True})
         self._tap = Tap(encoders or SharedEncoders(threads))
-        self._segment: _OpenSegment | None = None
+        self._copier = Copier()
+        self._segment: OpenSegment | None = None
         self._slot = 0.0
         self._clock = clock
         self._retry_at = self._recording_until = -math.inf
@@ -66,19 +68,35 @@ class Recorder(Sink):
         self._source = visible
 
     def write(self, frame: Frame) -> None:
+        self._attempt(partial(self._write, frame))
+
+    def write_sample(self, sample: Sample) -> None:
+        if sample.sent:
+            self._attempt(partial(self._copy, sample.sent, sample.time))
+        else:
+            super().write_sample(sample)
+
+    def close(self, *, finished: bool) -> None:
+        self._attempt(self._drain)
+
+    def _attempt(self, job: Callable[[], None]) -> None:
         try:
             if self._segment or self._clock() >= self._retry_at:
-                self._write(frame)
+                job()
         except (OSError, av.FFmpegError) as error:
             self._stop(error)
 
-    def close(self, *, finished: bool) -> None:
-        try:
-            for encoded in self._tap.close():
-                self._store(encoded)
-            self._finish_segment()
-        except (OSError, av.FFmpegError) as error:
-            self._stop(error)
+    def _drain(self) -> None:
+        for encoded in self._tap.close() + self._copier.rest():
+            self._store(encoded)
+        self._finish_segment()
+
+    def _copy(self, sent: Sent, time: float) -> None:
+        if not self._copier.takes(sent):
+            self._drain()
+            self._copier = Copier()
+        for encoded in self._copier.copy(sent, time, self._source.fps):
+            self._store(encoded)
 
     def _write(self, frame: Frame) -> None:
         # Raw counts, and cameras that hide them in YUYV, survive only a lossless codec.
@@ -103,10 +121,13 @@ class Recorder(Sink):
                 logger.warning("The open segment in %s was deleted. A new one begins.", self.name)
             self._finish_segment()
             self._slot = time.time() // self._segment_seconds
-            suffix = ".mkv" if encoded.template.name == "ffv1" else ".mp4"
+            suffix = ".mkv" if encoded.template.name in ("ffv1", "mjpeg") else ".mp4"
             margin = _MARGIN_TO_RESUME if self.problem else 0
             path = self._archive.claim(self._stream, suffix, margin)
-            segment = self._segment = _OpenSegment(self._archive, path, encoded)
+            # A camera's own frames have the times of `clock`.
+            began = time.time() - self._clock() + encoded.time
+            tags = {} if self._stream == "fused" else start_tag(began)
+            segment = self._segment = OpenSegment(self._archive, path, encoded, tags)
         segment.write(encoded)
         if segment.is_named:
             self._recording_until = self._clock() + max(_IDLE_SECONDS, 3 / self._source.fps)
@@ -121,6 +142,7 @@ class Recorder(Sink):
 
     def _stop(self, error: OSError | av.FFmpegError) -> None:
         self._tap.close()
+        self._copier = Copier()
         with suppress(OSError, av.FFmpegError):
             self._finish_segment()
         full = isinstance(error, OSError) and is_full(error)
@@ -133,114 +155,3 @@ class Recorder(Sink):
             )
         self.problem = problem
         self._retry_at = self._clock() + _RETRY_SECONDS
-
-
-class _OpenSegment:
-    """It has a hidden name until it can be played.
-
-    FFmpeg writes through this object, because PyAV holds the interpreter's lock while it writes
-    headers by itself, and a slow disk would then stall every thread.
-    """
-
-    is_deleted = False
-    """The system goes on taking writes to such a file, and keeps none."""
-
-    def __init__(self, archive: Archive, path: Path, first: EncodedFrame) -> None:
-        self._archive = archive
-        self._path = path
-        self._first = first
-        self._synced = first.time
-        self.is_named = False
-        try:
-            self._file = _File(path.with_name(f".{path.name}.part"), archive)
-        except OSError:
-            archive.release(path)
-            raise
-        if path.suffix == ".mkv":
-            muxer, options = "matroska", {**MATROSKA_OPTIONS, "cluster_time_limit": "400"}
-        else:
-            muxer, options = "mp4", {**MP4_OPTIONS, "frag_duration": "400000"}
-        self._container = av.open(self._file, "w", muxer, container_options=options)
-        self._stream = self._container.add_stream_from_template(first.template)
-
-    @property
-    def has_room(self) -> bool:
-        return self._file.size < self._archive.largest_segment and not self.is_deleted
-
-    def takes(self, encoded: EncodedFrame) -> bool:
-        return encoded.template is self._first.template
-
-    def write(self, encoded: EncodedFrame) -> None:
-        self._container.mux(encoded.packet(self._stream, self._first.pts))
-        if not self.is_named and encoded.time - self._first.time >= _HEADER_AND_A_FRAGMENT:
-            self._name()
-        if encoded.time - self._synced >= _SYNC_SECONDS:  # against a power cut
-            self._synced = encoded.time
-            self._file.sync()
-            self.is_deleted = self._file.is_deleted()
-            self._archive.check_reserve()
-
-    def close(self) -> None:
-        try:
-            self._container.close()
-            if not self.is_named and self._file.size and not self._file.has_failed:
-                self._name()
-        finally:
-            self._archive.release(self._path)
-            self._file.finish()
-            if not self.is_named:
-                self._file.path.unlink(missing_ok=True)
-
-    def _name(self) -> None:
-        self._file.rename(self._path)
-        self.is_named = True
-
-
-class _File:
-    """Unbuffered. After a failure it takes nothing more, so that what it holds stays playable."""
-
-    def __init__(self, path: Path, archive: Archive) -> None:
-        self.path = path
-        self.size = 0
-        self.has_failed = False
-        self._archive = archive
-        self._file = path.open("xb", buffering=0)
-
-    def write(self, content: bytes) -> int:
-        if not self.has_failed:
-            self.has_failed = True  # stays so if the disk refuses
-            rest = memoryview(content)
-            while rest:
-                rest = rest[self._file.write(rest) :]
-            self.has_failed = False
-            growth = max(self.tell() - self.size, 0)
-            self.size += growth
-            self._archive.grow(growth)
-        return len(content)
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return self._file.seek(offset, whence)
-
-    def tell(self) -> int:
-        return self._file.tell()
-
-    def sync(self) -> None:
-        os.fsync(self._file.fileno())
-
-    def is_deleted(self) -> bool:
-        return os.fstat(self._file.fileno()).st_nlink == 0 and not self.path.exists()
-
-    def rename(self, path: Path) -> None:
-        if os.name != "nt":  # Left open, it can still be finished if this fails.
-            self.path = self.path.rename(path)
-            return
-        position = self.tell()
-        self._file.close()  # Windows renames no open file.
-        try:
-            self.path = self.path.rename(path)
-        finally:
-            self._file = self.path.open("r+b", buffering=0)
-            self.seek(position)
-
-    def finish(self) -> None:
-        self._file.close()

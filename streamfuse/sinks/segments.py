@@ -116,6 +116,9 @@ class Archive:
             with suppress(FileNotFoundError):
                 sized.append((segment, segment.path.stat().st_size))
         self._size = sum(size for _, size in sized)
+        for path in self._open:
+            with suppress(FileNotFoundError):
+                self._size += hidden(path).stat().st_size
         # A machine with no clock battery boots in the past. What then seems to come is the oldest.
         tomorrow = time.time() + _DAY
         for segment, size in sorted(sized, key=lambda each: each[0].start < tomorrow):
@@ -130,6 +133,11 @@ class Archive:
         segment.path.unlink(missing_ok=True)
         logger.debug("Deleted %s %s.", segment.path, why)
         return True
+
+
+def hidden(path: Path) -> Path:
+    """A segment's name until it can be played."""
+    return path.with_name(f".{path.name}.part")
 
 
 def is_full(error: OSError) -> bool:

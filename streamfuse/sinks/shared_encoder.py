@@ -36,6 +36,8 @@ class EncodedFrame:
     is_keyframe: bool
     template: VideoStream
     """The codec's parameters. It is another object after each change of size or quality."""
+    delay: int = 0
+    """Ticks by which it is decoded before it is shown, which only a camera's B-frames need."""
 
     @property
     def time(self) -> float:
@@ -44,7 +46,7 @@ class EncodedFrame:
     def packet(self, stream: VideoStream, origin: int = 0) -> av.Packet:
         packet: av.Packet = av.Packet(self.content)
         packet.stream, packet.time_base, packet.is_keyframe = stream, TICK, self.is_keyframe
-        packet.pts = packet.dts = self.pts - origin
+        packet.pts, packet.dts = self.pts - origin, self.pts - origin - self.delay
         packet.duration = self.duration
         return packet
 

@@ -72,6 +72,10 @@ class CameraView(Screen):
         plain = f"streamfuse_{stamp}{suffix}" if "%" in name else name
         return {"Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{name}"}
 
+    @property
+    def needs_picture(self) -> bool:
+        return self.pictures.are_wanted
+
     def write_sample(self, sample: Sample) -> None:
         self.pictures.offer(sample)
         if sample.thermal:

@@ -1,6 +1,8 @@
 """The newest sample as JPEG: made when a viewer asks, and once for all who do."""
 
 import asyncio
+import math
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -10,10 +12,12 @@ from streamfuse.sample import Sample, ViewName
 
 _MOST_KEPT = 16
 """Pictures of different views and widths."""
+_LINGERING_SECONDS = 3.0
+"""For so long after a request, the next one is expected."""
 
 
 class Pictures:
-    """It belongs to the server's event loop, except for `offer` and `forget`."""
+    """It belongs to the server's event loop, except for `are_wanted`, `offer` and `forget`."""
 
     _loop: asyncio.AbstractEventLoop
 
@@ -23,24 +27,28 @@ class Pictures:
         self._newest: tuple[int, Sample | None] = 0, None
         self._jpegs: dict[tuple[ViewName, int | None], tuple[int, asyncio.Future[bytes]]] = {}
         self._waiting = 0
+        self._asked = -math.inf
         self._arrival = asyncio.Event()
         self._encoder = ThreadPoolExecutor(1, thread_name_prefix="jpeg")
 
+    @property
+    def are_wanted(self) -> bool:
+        return self._waiting > 0 or time.monotonic() - self._asked < _LINGERING_SECONDS
+
     def offer(self, sample: Sample) -> None:
+        if not sample.needs_picture:
+            self.forget()
+            return
         self._newest = self._newest[0] + 1, sample
         if self._waiting:  # With no viewer, the loop sleeps on.
             self._loop.call_soon_threadsafe(self._arrival.set)
 
-    @property
-    def newest(self) -> Sample | None:
-        return self._newest[1]
-
     def forget(self) -> None:
-        """The last picture of a camera that has stopped must not pass for a live one."""
+        """The last picture of a camera that is stopped or idle must not pass for a live one."""
         self._newest = self._newest[0], None
 
-    async def next(self, view: ViewName, after: int, width: int | None = None) -> tuple[int, bytes]:
-        """The number and picture of the newest sample, once that is another than number `after`."""
+    async def newest(self, after: int = 0) -> tuple[int, Sample]:
+        """The newest sample and its number, once that is another than number `after`."""
         self._loop = asyncio.get_running_loop()
         self._waiting += 1
         try:
@@ -49,8 +57,14 @@ class Pictures:
                 self._arrival.clear()
                 await self._arrival.wait()
                 number, sample = self._newest
+            return number, sample
         finally:
+            self._asked = time.monotonic()
             self._waiting -= 1
+
+    async def next(self, view: ViewName, after: int, width: int | None = None) -> tuple[int, bytes]:
+        """As `newest`, but the sample's picture."""
+        number, sample = await self.newest(after)
         made = self._jpegs.pop((view, width), None)
         # One that is still being made is shared too, so that work never piles up.
         if made is None or (made[0] != number and (made[1].done() or made[0] == after)):

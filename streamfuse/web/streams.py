@@ -86,6 +86,10 @@ class Streams(Sink):
         finally:
             reader.has_left = True
 
+    @property
+    def needs_picture(self) -> bool:
+        return bool(self._readers)
+
     def open(self, visible: Source) -> None:
         self._source = visible
 

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
 
 from aiohttp import web
@@ -42,11 +42,7 @@ async def frame(request: web.Request, camera: CameraView) -> web.Response:
     """The page asks for each picture when it has shown the last, so none waits in a buffer."""
     asked = query_as(_Picture, request)
     camera.require_running()
-    try:
-        async with asyncio.timeout(_PATIENCE):
-            number, jpeg = await camera.pictures.next(asked.view, asked.after, asked.width)
-    except TimeoutError:
-        raise web.HTTPServiceUnavailable(text="There is no new picture.") from None
+    number, jpeg = await _in_time(camera.pictures.next(asked.view, asked.after, asked.width))
     return web.Response(body=jpeg, content_type="image/jpeg", headers={"X-Frame": str(number)})
 
 
@@ -83,14 +79,22 @@ async def transport_stream(request: web.Request, camera: CameraView) -> web.Stre
 
 
 async def temperature(request: web.Request, camera: CameraView) -> web.Response:
-    point, sample = query_as(_Point, request), camera.pictures.newest
+    point = query_as(_Point, request)
     camera.require_running()
+    _, sample = await _in_time(camera.pictures.newest())
 
     def measure() -> float | None:
-        temperatures = sample.temperatures if sample else None
+        temperatures = sample.temperatures
         return temperatures.at(point.x, point.y) if temperatures else None
 
     return web.json_response({"celsius": await asyncio.to_thread(measure), "unit": camera.unit})
+
+
+async def _in_time[Answer](waiting: Awaitable[Answer]) -> Answer:
+    try:
+        return await asyncio.wait_for(waiting, _PATIENCE)
+    except TimeoutError:
+        raise web.HTTPServiceUnavailable(text="There is no new picture.") from None
 
 
 async def _send(

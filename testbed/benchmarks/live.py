@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from os import devnull
 from typing import NamedTuple
+from urllib.parse import quote
 
 import psutil
 
@@ -76,14 +77,14 @@ def live(run: Run) -> Rows:
             target = *RTSP, "-f", "rtsp", server.url(clip.stem, "camera:camera")
             cameras.enter_context(Program(*FFMPEG, *source, *target))
         server.wait_for_channels("ir", "vis")
-        urls = server.url("ir"), server.url("vis")
+        urls = [server.url(path, f"guard:{quote(PASSWORD)}") for path in ("ir", "vis")]
 
         def recording(*options: object, readers: int = 0) -> Callable[[], Load]:
             given = [*urls, "--rig", rig, "--record", recordings, *options]
             return lambda: _live(given, run.seconds, readers)
 
         publish = "--publish", server.url("fused", f"poster:{PASSWORD}")
-        watch = "--record-raw", "--set=record.fused=false", "--events", run.folder / "events.jsonl"
+        watch = "--record-raw-only", "--events", run.folder / "events.jsonl"
         comparisons = (
             {
                 "Recording": recording(),

@@ -60,7 +60,7 @@ def test_a_size_of_its_own_leaves_the_recording_alone(live, folder, query, size)
 def test_the_stream_has_the_size_of_a_picture_cut_to_the_overlap():
     align = {"homography": [[0.5, 0, 24], [0, 0.5, 16], [0, 0, 1]], "crop": True}
     with Live(FakeCamera(), FakeCamera(), config=quick_config(web=0, align=align)) as live:
-        wait_for(lambda: live.status()["fusion_time"], 60)
+        wait_for(lambda: live.status()["healthy"], 60)
         with pull(live) as reader:
             assert next(reader.decode(video=0)).width == pytest.approx(48, abs=4)
 

@@ -145,7 +145,7 @@ class Alignment:
             return sample.with_notice(_NOT_ALIGNED)
         if not self._config.follows_alignment:
             return replace(sample, mapping=self.settings)
-        is_held = self._time < self._held_until or not self._is_warm
+        is_held = self._time < self._held_until or not self._is_warm or sample.is_idle
         return self._follow(sample, sizes, is_held=is_held and sizes == before)
 
     def _can_follow_to(self, sizes: tuple[Size, Size]) -> bool:

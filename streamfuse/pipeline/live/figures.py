@@ -18,17 +18,22 @@ class LiveReport(Report):
     """What `Live.status` gave at the end."""
     frames_not_fused: int = 0
     """Of `frames`, those that carried a red band."""
+    frames_spared: int = 0
+    """Of the other frames, those that were not fused because nobody needed them."""
 
     def count(self, sample: Sample, interval: float) -> None:
         self.frames_not_fused += bool(sample.notices)
+        self.frames_spared += not (sample.notices or sample.needs_picture)
         super().count(sample, interval)
 
     def summary(self) -> str:
         dropped = self.live.get("dropped", 0)
         counts = {"dropped": dropped, "shown unfused": self.frames_not_fused}
+        counts["not needed"] = self.frames_spared
+        fused = self.frames - self.frames_not_fused - self.frames_spared
         rest = ", ".join(f"{number} {fate}" for fate, number in counts.items() if number)
         return (
-            f"Fused {self.frames - self.frames_not_fused} of {self.frames + dropped} frames in "
+            f"Fused {fused} of {self.frames + dropped} frames in "
             f"{self.seconds:.1f} s{rest and f' ({rest})'}: {', '.join(self.outputs)}"
         )
 

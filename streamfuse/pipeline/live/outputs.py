@@ -107,7 +107,8 @@ class Outputs:
                 worker.start(fail)
         for role, feed in self._cameras.roles.items():
             if raw := self.workers.get(f"record_{role}"):
-                stack.enter_context(feed.listening(partial(_offer_raw, raw)))
+                offer = partial(_offer_raw, raw, feed.source)
+                stack.enter_context(feed.listening(offer, partial(_is_encoded, feed.source)))
 
     def serve_main_thread(self) -> None:
         for worker in filter(_is_on_main_thread, self.workers.values()):
@@ -120,6 +121,10 @@ class Outputs:
         self._has_begun |= bool(sample.visible_frame or is_overdue)
         light, streamed = sample.without_sources(), None
         for kind, worker in self.workers.items():
+            if not sample.needs_picture and kind != "web" and worker.sink.needs_picture:
+                continue  # It has only just asked, and waits for a picture that is fused.
+            if not sample.needs_picture and kind == "stream":
+                continue
             if isinstance(worker.sink, Screen) or (self._has_begun and kind.startswith("own_")):
                 worker.offer(sample)
             # A reader of the stream keeps the size that it finds, which is then the recording's.
@@ -174,9 +179,11 @@ class Outputs:
             former = None if record.name else plain_name(cameras.inputs, names, crops)
             view.footage = Footage(folder, {name, former or name})
         settings = record.segment_seconds, self._encoding(record.crf), config.threads
-        self._add("record", Recorder(archive, "fused", *settings, encoders=self._encoders))
+        if not record.raw_only:
+            self._add("record", Recorder(archive, "fused", *settings, encoders=self._encoders))
+        raw = cameras.feeds if record.raw or record.raw_only else ()
         # A camera that gives both views is recorded once, as the thermal one.
-        for role, feed in zip(cameras.roles, cameras.feeds if record.raw else (), strict=False):
+        for role, feed in zip(cameras.roles, raw, strict=False):
             self._add(f"record_{role}", Recorder(archive, role, *settings), source=feed.source)
 
     def _at_stream_size(self, light: Sample, sample: Sample) -> Sample:
@@ -198,8 +205,13 @@ def _is_on_main_thread(worker: SinkWorker) -> bool:
     return isinstance(worker.sink, Screen) and worker.sink.needs_main_thread
 
 
-def _offer_raw(worker: SinkWorker, frame: Frame) -> None:
-    worker.offer(Sample(frame.time, picture=frame))
+def _offer_raw(worker: SinkWorker, source: Source, frame: Frame) -> None:
+    sent = source.gave_packets
+    worker.offer(Sample(frame.time, sent=sent, picture=None if sent else frame))
+
+
+def _is_encoded(source: Source) -> bool:
+    return source.gave_packets is None
 
 
 def _archive(folder: Path, name: str, record: RecordSettings) -> Archive:

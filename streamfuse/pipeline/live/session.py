@@ -54,6 +54,7 @@ class Session:
         on_event: Callable[[Event], object] | None = None,
     ) -> None:
         self._clock, self._duration = clock, config.live.duration or math.inf
+        self._detects = bool(config.watch and config.watch.enabled and config.watch.uses_detector)
         self._stopping = threading.Event()
         self._failure: BaseException | None = None
         self.cameras = cameras = Cameras(*inputs, config, self._fail, clock)
@@ -116,6 +117,7 @@ class Session:
         return {
             "healthy": not any(causes),
             "problems": [*filter(None, causes)],
+            "idle": not self._outputs.needs_picture,
             "uptime": round(now - self.started, 3),
             "frames": self.report.frames,
             "dropped": self._arrivals.dropped,
@@ -138,7 +140,9 @@ class Session:
     def _start(self, stack: ExitStack) -> None:
         cameras = self.cameras
         stack.enter_context(cameras.thermal.listening(self._arrivals.add_thermal))
-        stack.enter_context(cameras.visible.listening(self._arrivals.add_visible))
+        stack.enter_context(
+            cameras.visible.listening(self._arrivals.add_visible, self._needs_visible)
+        )
         self._shown_at = self.started = self._clock()
         threads = [feed.thread for feed in cameras.feeds]
         stack.callback(self._stop_threads, threads)
@@ -147,6 +151,10 @@ class Session:
         threads.append(start_thread("live-fusion", partial(self._guard, self._stages.work)))
         threads.append(start_thread("live-align", partial(self._guard, search)))
         threads.append(start_thread("live-pairs", self._run))
+
+    def _needs_visible(self) -> bool:
+        """Keyframes are enough for health and alignment, and warm things are found in thermal."""
+        return self._outputs.needs_picture or self._detects
 
     def _guard(self, job: Callable[[], None]) -> None:
         try:
@@ -171,11 +179,13 @@ class Session:
 
     def _pass(self, sample: Sample) -> None:
         taken = self._clock()
+        is_for_snapshots = self._detects and bool(self._last.targets)
+        is_wanted = self._outputs.needs_picture or is_for_snapshots
         sample = replace(
             sample,
             time=max(sample.time - self.started, self._last.time + 1e-3, 0),
             utc=time.time() - (taken - sample.time),
-            needs_picture=self._outputs.needs_picture or bool(self._last.targets),  # for snapshots
+            needs_picture=is_wanted and not sample.is_idle,
         )
         sample = self._stages(sample)
         if self._stopping.is_set() and not sample.fused:  # It was the stop that cut it short.

@@ -114,6 +114,8 @@ class Watchdog:
             overdue, self._overdue = self._overdue, None
             if overdue:
                 overdue.result()  # Its picture is old by now, but its error is not.
+            if sample.is_idle:
+                return sample
             job: Future[Sample] = Future()
             self._jobs.put((sample, job))
             patience = min(max(2 * min(self._durations), _LEAST_PATIENCE), _MOST_PATIENCE)

@@ -16,6 +16,9 @@ class Compose(Stage):
 
     def __call__(self, sample: Sample) -> Sample:
         visible, layout = sample.visible, self.context.controls.view.layout
+        if sample.is_idle:  # Nobody is shown it, and the visible picture is old.
+            picture = sample.thermal_picture or slate("No picture", None)
+            return replace(sample, picture=replace(picture, time=sample.time))
         if sample.picture and visible:
             thermal = sample.warped.heat.picture if sample.warped and layout != "fused" else None
             picture = arranged(sample.picture, thermal, visible, layout)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger("streamfuse")
 
 _WARM_UP_SIDE = 128
+_LONGEST_REST = 0.8
+"""Seconds without fusion, after which what the fuser remembers is of another scene."""
 
 
 class Fuse(Stage):
@@ -45,6 +47,8 @@ class Fuse(Stage):
         if sample.warped:
             self._findings["working_size"] = size_of(sample.warped.plane)
         interval = 0.0 if self._last_time is None else abs(visible.time - self._last_time)
+        if self.context.is_live and interval > _LONGEST_REST:
+            fuser.reset()
         self._last_time = visible.time
         fuser.balance = self.context.controls.balance
         fused = _fused(fuser, sample, interval)

@@ -97,7 +97,7 @@ class Watch(Stage):
             thermal=thermal.plane if thermal else None,
             displacement=sample.displacement,
             celsius=thermal.celsius if thermal and self._lookout.needs_degrees else None,
-            visible=visible if is_in_place else None,
+            visible=visible if is_in_place and not sample.is_idle else None,
             fused=sample.fused,
             utc=sample.utc,
         )

@@ -1,6 +1,7 @@
 """Imports point one way, and a class's name tells which it is."""
 
 import ast
+import re
 import runpy
 import sys
 from collections import defaultdict
@@ -77,6 +78,14 @@ def test_each_script_is_a_command_whose_imports_exist(script, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     assert 'if __name__ == "__main__":' in script.read_text(encoding="utf-8")
     runpy.run_path(str(script))
+
+
+def test_numba_is_imported_before_its_modules():
+    """Otherwise two threads that load it at once, as in a live run, get it half made."""
+    for file in PACKAGE.rglob("*.py"):
+        text = file.read_text(encoding="utf-8")
+        first = re.search(r"^ *(?:from|import) (numba\S*)", text, re.MULTILINE)
+        assert first is None or first[1] == "numba", file
 
 
 def test_no_two_classes_share_a_name():

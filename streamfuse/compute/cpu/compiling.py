@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
+# The package first: beginning with one of its modules breaks another thread's `import numba`.
+import numba  # noqa: F401
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from streamfuse.pipeline.alignment.rig import FoundRig
     from streamfuse.pipeline.array_stream import ArrayStream
 
-type RigChoice = FoundRig | str | os.PathLike[str] | None
+type RigChoice = FoundRig | Array | str | os.PathLike[str] | None
 
 _LARGEST_KEPT = 1920 * 1088
 """Pixels. `fuse` holds on to the buffers of its last call up to this size."""
@@ -29,8 +29,9 @@ class Fuser(RegisteredFuser):
     """Fuses the frames of one video, each starting from the state of the one before.
 
     Args:
-        rig: What `find_rig` returned, a rig file's name, or "auto" to find the mapping in the
-            frames. Without it, nothing is aligned: the two pictures must show the same view.
+        rig: What `find_rig` returned, a rig file's name, a 3×3 homography from thermal pixels to
+            visible ones, or "auto" to find the mapping in the frames. Without it, nothing is
+            aligned: the two pictures must show the same view.
         colour: "natural", "grey", "tint" or "palette".
         balance: From 0 (visible only) to 1 (thermal only). The preset's by default.
         options: Those of `RegisteredFuser`, such as `channels`, `ir_range` and `settings`.

@@ -38,10 +38,15 @@ def test_a_rig_is_found_in_arrays_or_refused(found):
         streamfuse.find_rig(flat(90, *IR_SIZE), VIS)
 
 
+def test_a_rig_is_found_in_degrees(found):
+    rig = streamfuse.find_rig(IR / 10 + 5, VIS, ir_range=(5, 30.5))
+    assert rig.settings == found[0].settings
+
+
 def test_a_rig_its_file_and_auto_all_put_thermal_in_its_place(found):
     truth = cv2.warpPerspective(IR, MOUNT, VIS_SIZE)
     middle = np.s_[VIS_SIZE[1] // 2 - 40 :, VIS_SIZE[0] // 2 - 40 :]
-    for rig in (*found, str(found[1]), "auto"):
+    for rig in (*found, str(found[1]), MOUNT, "auto"):
         fused = streamfuse.fuse(IR, VIS, "fast", rig=rig, balance=1)
         assert fused.shape == VIS.shape
         assert difference(fused[middle][:80, :80], truth[middle][:80, :80]) < 5
@@ -81,7 +86,8 @@ def test_no_call_affects_the_next(found):
         (flat(9, 48, 48), {}, "48×48 but vis is 64×48.*rig='auto'"),
         (flat(9, 48, 48), {"rig": "auto"}, "no sure mapping.*find_rig"),
         (flat(9), {"rig": "missing.yaml"}, "missing.yaml"),
-        (flat(9), {"rig": np.eye(3)}, "Give the result of find_rig"),
+        (flat(9), {"rig": 3}, "Give the result of find_rig"),
+        (flat(9), {"rig": np.eye(2)}, "homography"),
         (flat(9), {"colour": "sepia"}, "tint"),
         (flat(9), {"balance": 2}, "balance"),
         (flat(9) * np.nan, {"colour": "tint"}, "NaN"),

@@ -31,12 +31,15 @@ Shapes = tuple[tuple[int, ...], ...]
 def config_for(rig: object, preset: str) -> Config:
     if isinstance(rig, FoundRig):
         return load_config(preset=preset).model_copy(update={"align": rig.settings})
+    if isinstance(rig, np.ndarray | list | tuple):
+        return load_config(preset=preset, align={"homography": rig})
     if isinstance(rig, str | os.PathLike):
         if not rig:
             raise InputError("rig is an empty name. Give a rig file's name, or 'auto'.")
         return load_config(preset=preset, flags={"rig": None if rig == "auto" else os.fspath(rig)})
     raise InputError(
-        f"rig is a {type(rig).__name__}. Give the result of find_rig, a rig file's name, or 'auto'."
+        f"rig is a {type(rig).__name__}. Give the result of find_rig, a rig file's name, a 3×3 "
+        "homography, or 'auto'."
     )
 
 

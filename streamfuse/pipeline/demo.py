@@ -3,12 +3,10 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-
-import numpy as np
 
 from streamfuse.capture import Source
 from streamfuse.demo.scene import RoadScene
@@ -21,12 +19,12 @@ LIVE_DEMO_DEFAULTS = {"preset": "fog", "align": {"mode": "off"}}
 
 
 class SceneCamera(Source):
-    def __init__(self, name: str, scene: RoadScene, render: Callable[[int], np.ndarray]) -> None:
-        self.name = name
+    def __init__(self, scene: RoadScene, role: str) -> None:
+        self.name = f"the demo's {role} camera"
         self.fps = scene.fps
         self.duration = len(scene) / scene.fps
         self._count = len(scene)
-        self._render = render
+        self._render = scene.thermal if role == "thermal" else scene.visible
 
     def frames(self) -> Iterator[Frame]:
         for index in range(self._count):
@@ -38,8 +36,8 @@ class LiveSceneCamera(SceneCamera):
 
     is_live = True
 
-    def __init__(self, name: str, scene: RoadScene, render: Callable[[int], np.ndarray]) -> None:
-        super().__init__(name, scene, render)
+    def __init__(self, scene: RoadScene, role: str) -> None:
+        super().__init__(scene, role)
         # Drawn ahead, because drawing takes as long as fusing.
         self._loop = [_subsampled(frame) for frame in super().frames()]
 
@@ -59,19 +57,13 @@ def live_demo_sources() -> tuple[Source, Source]:
     """The same scene as two cameras that never stop."""
     logging.getLogger("streamfuse").info("Drawing the scene.")
     scene = RoadScene(width=640, height=480, seconds=LOOP_SECONDS, fps=25)
-    return (
-        LiveSceneCamera("the demo's thermal camera", scene, scene.thermal),
-        LiveSceneCamera("the demo's visible camera", scene, scene.visible),
-    )
+    return LiveSceneCamera(scene, "thermal"), LiveSceneCamera(scene, "visible")
 
 
 def demo_sources(seconds: float) -> tuple[Source, Source]:
     """The thermal and the visible camera of a foggy road at night."""
     scene = RoadScene(width=640, height=480, seconds=seconds, fps=30)
-    return (
-        SceneCamera("the demo's thermal camera", scene, scene.thermal),
-        SceneCamera("the demo's visible camera", scene, scene.visible),
-    )
+    return SceneCamera(scene, "thermal"), SceneCamera(scene, "visible")
 
 
 def free_demo_name() -> Path:

@@ -49,13 +49,19 @@ class FoundRig:
 
 
 def find_rig(
-    ir: Array, vis: Array, output: PathName | None = None, *, channels: str = "rgb"
+    ir: Array,
+    vis: Array,
+    output: PathName | None = None,
+    *,
+    channels: str = "rgb",
+    ir_range: tuple[float, float] | None = None,
 ) -> FoundRig:
     """Find how a thermal array lies on a visible one, whatever their sizes.
 
     `output` names a rig file to write. Raises UnsureError if the scene gives no sure mapping.
     """
-    thermal, visible = arrays.as_frames(ir, vis, channels)
+    ends = None if ir_range is None else arrays.as_range("ir_range", ir_range)
+    thermal, visible = arrays.as_frames(ir, vis, channels, ir_range=ends)
     return align_streams(StillSource(thermal), StillSource(visible), output)
 
 

@@ -91,10 +91,10 @@ def fuse_streams(
     sinks = [] if is_only_watching else _open_sinks(output, config, inputs)
     outputs = [sink.name for sink in sinks]
     report_to = extra_destination("report", report_file, config, inputs, outputs)
-    maps_to = extra_destination("maps", maps_file, config, inputs, [*outputs, report_file or ""])
+    others = [*outputs, report_file or ""]
+    maps_to = extra_destination("maps", maps_file, config, inputs, others)
     if maps_to and maps_to.path.suffix.lower() != ".png":
         raise InputError(f"The maps are a PNG picture. Give {maps_file} a name that ends in .png.")
-    others = [*outputs, report_file or ""]
     if degrees_to := extra_destination("temperatures", temperatures_file, config, inputs, others):
         sinks.append(temperature_sink(degrees_to, thermal, config))
         outputs.append(sinks[-1].name)

@@ -8,7 +8,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from streamfuse.capture import DamagedSourceError, open_source
@@ -17,11 +16,11 @@ from streamfuse.compute.cpu.workers import usable_cores
 from streamfuse.errors import InputError
 from streamfuse.frame import NEUTRAL, Frame
 from streamfuse.metrics import COLOUR_NAMES, FLICKER, NAMES, flicker, resolve_names, score
+from streamfuse.pipeline.ending import extra_destination
 from streamfuse.pipeline.files.recordings import Recordings
 from streamfuse.pipeline.files.streams import Progress
 from streamfuse.pipeline.inputs import Input, Settings, as_config, open_inputs, require_alike
 from streamfuse.pipeline.scoring.triples import ScoredPlanes, by_name, by_time, named_triples
-from streamfuse.sinks.destination import Destination
 
 logger = logging.getLogger("streamfuse")
 
@@ -73,9 +72,7 @@ def score_streams(
     require_alike(visible, result)
     sources = thermal, visible, result
     inputs = [*config.paths, *(path for source in sources for path in source.paths)]
-    report_to = report_file and Destination(
-        Path(report_file), inputs, overwrite=config.output.overwrite
-    )
+    report_to = extra_destination("report", report_file, config, inputs, [])
     began = time.perf_counter()
     problems: list[str] = []
     images = [source for source in sources if isinstance(source, ImageSource)]
@@ -106,13 +103,14 @@ def score_streams(
     scores = means.conclude(problems, asked)
     if report_to:
         report = {
-            **{"ir": thermal.name, "vis": visible.name, "fused": result.name},
-            **{"status": "partial" if problems else "done", "problems": problems},
-            **{
-                "frames": means.rows,
-                "alignment": recordings.alignment.describe(),
-                "scores": scores,
-            },
+            "ir": thermal.name,
+            "vis": visible.name,
+            "fused": result.name,
+            "status": "partial" if problems else "done",
+            "problems": problems,
+            "frames": means.rows,
+            "alignment": recordings.alignment.describe(),
+            "scores": scores,
             "seconds": time.perf_counter() - began,
         }
         report_to.write_bytes(f"{json.dumps(report, indent=2)}\n".encode())

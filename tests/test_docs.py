@@ -64,6 +64,7 @@ def samples(tmp_path_factory):
         write_image(folder / name, image)
     clips = {"thermal.mkv": thermal, "ir.mp4": thermal, "thermal/1.mp4": thermal}
     clips |= dict.fromkeys(("camera.mp4", "vis.mp4", "visible/1.mp4", "card/1.mp4"), camera)
+    clips |= {"raw/gate_1_thermal.mp4": thermal, "raw/gate_1_visible.mp4": camera}
     clips |= {"card/DCIM/Movie/1F.MP4": camera, "both.mp4": np.hstack([scene, thermal])}
     for name, image in clips.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -177,7 +177,7 @@ def clock_offset(thermal: Source, visible: Source) -> float:
             fits = as_shown >= _in_common(thermal, visible, offset) - _CLOCK_ERROR
             offset = apart if fits else offset
         if -(thermal.duration or 0) < offset < (visible.duration or 0):
-            return offset
+            return float(offset)
     return thermal.lost_start - visible.lost_start
 
 

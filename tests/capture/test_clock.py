@@ -101,10 +101,11 @@ def test_a_clock_can_be_named():
 )
 def test_the_two_cameras_clocks(thermal, visible, offset):
     drives = (
-        SimpleNamespace(began=began, is_drive=True, duration=3000, lost_start=0)
+        SimpleNamespace(began=began, is_drive=True, duration=3000, lost_start=0.0)
         for began in (thermal, visible)
     )
-    assert clock_offset(*drives) == offset
+    found = clock_offset(*drives)
+    assert (found, type(found)) == (offset, float)  # A config takes only a float for an offset.
 
 
 @pytest.mark.parametrize(

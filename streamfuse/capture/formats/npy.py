@@ -35,6 +35,15 @@ class NpyReader(Reader):
                 f"holds an array of shape {shape}. Save H×W, H×W×3, or a stack of either."
             )
         self._shape, stated = shape[-axes:], math.prod(shape[:-axes])
+        if (
+            len(shape) == 3
+            and axes == 2
+            and _slimness(shape[1:]) > max(4, 2 * _slimness(shape[:2]))
+        ):
+            raise FormatError(
+                f"holds an array of shape {shape}, which seems to have its frames last. Save "
+                "np.moveaxis(array, -1, 0).copy()."
+            )
         check_size(self._shape[1], self._shape[0])
         check_count(stated)
         if self._is_fortran and stated > 1:
@@ -52,6 +61,10 @@ class NpyReader(Reader):
         if values.ndim == 3:
             values = values[..., 0] if values.shape[2] == 1 else values[..., :3]
         return from_numbers(values)
+
+
+def _slimness(sides: tuple[int, ...]) -> float:
+    return max(sides) / min(sides)
 
 
 def _header(file: BinaryIO) -> tuple[tuple[int, ...], bool, np.dtype]:

@@ -135,6 +135,7 @@ def test_a_huge_declared_size_is_refused_before_it_is_allocated(tmp_path, name, 
     ("name", "content", "words"),
     [
         ("a.npy", npy(np.array([{}], object)), "objects"),
+        ("a.npy", npy(np.zeros((96, 128, 20), np.uint8)), "frames last"),
         ("a.npy", pickle.dumps(CELSIUS), "pickle"),
         ("a.is2", b"PK\3\4" + bytes(100), "Fluke"),
         ("a.seq", b"\xed\xfe" + bytes(2000), "another format"),

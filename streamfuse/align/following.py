@@ -26,7 +26,7 @@ _CLOSE_CHECK, _CURIOUS_CHECK, _ROUTINE_CHECK = Interval(0.3, 4), Interval(1, 8),
 _SETTLING = 0.4
 """Seconds without movement that end a zoom or a bump."""
 _PATIENCE = 2.5
-"""Seconds for which a rig that once fitted outlasts contradiction, as by a passing lorry."""
+"""Seconds for which a rig in use outlasts contradiction, as by a passing lorry."""
 _LASTING = 5.0
 """Seconds of misfit that move a rig whose cameras were not seen to move."""
 _LAPSE = 10.0
@@ -219,7 +219,10 @@ class Follower:
         is_sudden = min(self._doubt_since, self._time) - time < 2
         if before and is_sudden and check.has_lost_the_match_of(before):
             return True
-        return check.questions if self.is_contradicted else check.contradicts
+        if self.is_contradicted:
+            return check.questions
+        is_in_doubt = self._doubt_since < math.inf
+        return (check.questions and not check.is_telling) if is_in_doubt else check.contradicts
 
     def _remove_misfit(self, check: Check, ir: np.ndarray, vis: np.ndarray) -> bool:
         """Take out the drift of carrying, or a movement that went unseen. True if the rig moved."""
@@ -254,10 +257,10 @@ class Follower:
         if known and max(scores) > max(2 * _LIKE, 2 * glance(before, ir, vis).likeness):
             self._jump_to(known[int(np.argmax(scores))])
             return True
-        is_overdue = not self._fitted or self._since(self._doubt_since) > _PATIENCE
+        is_overdue = self._time < _SETTLING or self._since(self._doubt_since) > _PATIENCE
         has_jumped = self._doubt_since - 1 < self._lost_at
         self._is_questioned = False
-        if is_overdue or has_jumped:
+        if is_overdue or has_jumped or not self._fitted:
             self._start_search(ir, vis)
             self._take_finding()
         if self._overlay is before and is_overdue:

@@ -21,18 +21,20 @@ from streamfuse.metrics import flicker, score
 
 sys.path.append(str(Path(__file__).parents[1]))
 from testbed.datasets import clip_frames, clip_names, still_pairs
-from testbed.targets import first_frame_contrast, halo_depth
+from testbed.targets import border_step, first_frame_contrast, grain_resisted, halo_depth
 
-STILL_SETS = {"tno21_256": ["Qabf", "MS_SSIM", "Qw", "Qe"], "vifb": ["Qabf"], "roadscene": ["Qabf"]}
+STILL_SETS = {"tno21_256": ["Qabf", "MS_SSIM"], "vifb": ["Qabf"], "roadscene": ["Qabf"]}
 COLUMNS = [f"{name} {metric}" for name, metrics in STILL_SETS.items() for metric in metrics]
 COLUMNS += ["clips Qabf", "clips flicker", "first-frame contrast", "halo"]
+COLUMNS += ["border step", "grain, dB", "stripes, dB"]
+NIGHTS = 12
 SCORED = slice(40, 50)
 
 
 class Mertens:
-    def __call__(self, ir: np.ndarray, vis: np.ndarray) -> np.ndarray:
-        fused = cv2.createMergeMertens(1, 1, 0).process([ir, vis])
-        return np.rint(255 * fused.clip(0, 1)).astype(np.uint8)
+    def __call__(self, ir: np.ndarray, vis: np.ndarray, weight: Any = 1) -> np.ndarray:
+        fused = 255 * cv2.createMergeMertens(1, 1, 0).process([ir, vis]).clip(0, 1)
+        return np.rint(vis + weight * (fused - vis)).astype(np.uint8)
 
     def reset(self) -> None:
         """It has no state."""
@@ -66,11 +68,19 @@ def measure(fuser: Any) -> list[str]:
         )
     means += list(np.mean([_score_clip(fuser, name) for name in clip_names()], axis=0))
     cells = [f"{mean:.3f}" for mean in means]
-    return [*cells, f"{first_frame_contrast(fuser):.0%}", str(halo_depth(fuser, 128))]
+    cells += [f"{first_frame_contrast(fuser):.0%}", str(halo_depth(fuser, 128))]
+    roads = [pair[1:] for pair in _stills("roadscene")]
+    nights = [pair[1:] for pair in _stills("msrs") if pair.name.endswith("N")][:NIGHTS]
+    scores = (
+        [border_step(fuser, *pair) for pair in roads],
+        [grain_resisted(fuser, *pair) for pair in nights],
+        [grain_resisted(fuser, *pair, thermal=True) for pair in nights],
+    )
+    return cells + [f"{np.mean(each):.1f}" for each in scores]
 
 
 def presets(make: Callable[..., Fuser]) -> Iterator[tuple[str, Any]]:
-    for preset in ("standard", "fast", "mchmm"):
+    for preset in ("standard", "fast", "edges", "mchmm"):
         yield f"`{preset}`", make(preset)
     yield "Mertens", Mertens()
 
@@ -79,19 +89,14 @@ def parts(make: Callable[..., Fuser]) -> Iterator[tuple[str, Any]]:
     *fine, coarse = (level.model_dump() for level in preset_settings("standard").levels)
     energy = {"rule": "energy", "window": 5}
     changes = {
-        "Two levels": {"levels": fine},
-        "Four levels": {"levels": [*fine, coarse, coarse]},
-        "Five levels": {"levels": [*fine, coarse, coarse, coarse]},
-        "No directions": {"levels": [*(level | {"directions": 1} for level in fine), coarse]},
-        "Four directions": {"levels": [*(level | {"directions": 4} for level in fine), coarse]},
-        "No agreement between directions": {"choice": {"agreement": 0}},
-        "No directions, and 5×5 energy for the model": {
+        "The model takes out no noise": {"model": {"denoise": 0}},
+        "5×5 energy for the model and its directions": {
             "levels": [*(level | energy | {"directions": 1} for level in fine), coarse]
         },
-        "The published saliency": {"model": {"activity": "saliency"}},
-        "The published low band": {"low_band": {"rule": "regional_energy"}},
+        "No directions": {"levels": [*(level | {"directions": 1} for level in fine), coarse]},
+        "Two levels": {"levels": fine},
+        "Four levels": {"levels": [*fine, coarse, coarse]},
         "No steadying": {"steadying": 0},
-        "No steadying, and choose-max": {"steadying": 0, "choice": {"softness": 0}},
     }
     for label, settings in changes.items():
         yield label, make("standard", settings=settings)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from streamfuse import Fuser
+from testbed.pictures import psnr
 
 SHAPE = (120, 160)
 AMBIENT, BODY = 50, 210
@@ -44,3 +45,39 @@ def halo_depth(fuser: Fuser, background: int) -> int:
         row = fuser(cv2.GaussianBlur(ir, (0, 0), 0.7), np.full_like(ir, background))[120]
         depths.append(int(row[110]) - int(row[110:150].min()))
     return max(depths)
+
+
+def lightness(picture: np.ndarray) -> np.ndarray:
+    """CIELAB's L* of a grey or RGB picture."""
+    rgb = picture if picture.ndim == 3 else np.dstack([picture] * 3)
+    return cv2.cvtColor(rgb.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[..., 0]
+
+
+def border_step(fuser: Fuser, ir: np.ndarray, vis: np.ndarray) -> float:
+    """How plainly a thermal view half as wide as the picture shows its sides, in L*.
+
+    It is the median difference in what fusion changes, 10 pixels outside and 30 inside.
+    """
+    left, right = ir.shape[1] // 4, 3 * ir.shape[1] // 4
+    weight = np.zeros(ir.shape, np.float32)
+    weight[:, left:right] = 1
+    fuser.reset()
+    change = lightness(fuser(ir, vis, weight=weight)) - lightness(vis)
+    return float(
+        np.median(abs(change[:, [left + 30, right - 30]] - change[:, [left - 10, right + 10]]))
+    )
+
+
+def grain_resisted(
+    fuser: Fuser, ir: np.ndarray, vis: np.ndarray, *, thermal: bool = False
+) -> float:
+    """The dB by which fusion lessens grain in the visible picture, or stripes in thermal."""
+    rng = np.random.default_rng(0)
+    noise = rng.normal(0, 2, ir.shape[1]) if thermal else rng.normal(0, 8, ir.shape)
+    clean = ir if thermal else vis
+    noisy = np.rint(clean + noise).clip(0, 255).astype(np.uint8)
+    fused = []
+    for each in (clean, noisy):
+        fuser.reset()
+        fused.append(fuser(each, vis) if thermal else fuser(ir, each))
+    return psnr(*fused) - psnr(clean, noisy)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from streamfuse import Fuser, fuse
+from streamfuse import Fuser
 from streamfuse.metrics import flicker, qabf
 from testbed import datasets
 from testbed.targets import AMBIENT, SHAPE, figure, first_frame_contrast, texture, with_figure
@@ -40,7 +40,10 @@ def test_a_moving_target_leaves_no_trail(pan):
         frames = with_figure(ir[view], 10 + 10 * step), vis[view]
         fused = fuser(*frames)
     assert fuser.cold_frames == 1
-    difference, now = fused.astype(np.float32) - fuse(*frames), figure(10 + 10 * step)
+    # Warm too, since a cold frame fits the model differently, but with no past.
+    pastless = Fuser(settings={"steadying": 0})
+    difference = fused.astype(np.float32) - [pastless(*frames) for _ in range(2)][-1]
+    now = figure(10 + 10 * step)
     assert abs(difference[now].mean()) < 0.1 * (fused[now].mean() - np.median(fused))
     difference[38:82, now[1].start - 2 : now[1].stop + 2] = 0  # the figure with its soft rim
     assert abs(cv2.blur(difference, (5, 5))).max() < 3

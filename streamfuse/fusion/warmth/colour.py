@@ -13,7 +13,7 @@ _VIVID, _UNLIKE = (22.0, 40.0), (16.0, 32.0)
 """The length of (R − Y, B − Y), and its distance from the surroundings', that make a sign."""
 _COLOURED_GROUND = 0.4
 """A lawn or a lamp-lit wall varies by this share of its colour, and must not hide a person."""
-_PROTECTION, _PROTECTION_IN_DARK = 0.9, 0.45
+_PROTECTION, _PROTECTION_IN_DARK = 0.95, 0.45
 
 
 def tints_of_pixels(pixel: Value, stored: Range[Value], *, channels: str) -> list[Value]:

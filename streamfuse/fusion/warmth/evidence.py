@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from streamfuse.compute.formula import Value, minimum, sqrt, square
+from streamfuse.compute.formula import Value, minimum, mix, sqrt, square
 from streamfuse.compute.plan import Plan, Plane
-from streamfuse.fusion.grid import WIDE, averaged, blur, shrink
+from streamfuse.fusion.grid import WIDE, averaged, blur, ramp, shrink
 from streamfuse.fusion.interfaces import Pair
 from streamfuse.fusion.resample import under
 from streamfuse.fusion.warmth.heat import warmth_of
@@ -15,6 +15,7 @@ _FULL_WARMTH, _FAINT_WARMTH = 100.0, 15.0
 """With the gain: where a pixel counts wholly as a thing's, and where it counts half as ground."""
 _WIDE_SHARE = 0.08
 """The weight of the wide surroundings, which give the ground inside a near person."""
+_SHADOW, _NO_OUTLINE = (90.0, 40.0), (0.3, 0.1)
 _THERMAL_NOISE, _VISIBLE_NOISE = 10.0, 30.0
 """Squared gradients under these are no outline."""
 
@@ -72,12 +73,16 @@ def _evidence(
     ground = (level + 1e-3 * own) / (weight + 1e-3)
     both, ir, vis, explained = outlines
     ir += _THERMAL_NOISE / square(gain)
+    inside, correlation = thing_level / thing, both / sqrt(ir * (vis + _VISIBLE_NOISE))
+    # Darkness without the thing's own outline is a shadow that it stands in, and so its ground.
+    is_shadow = ramp(inside, *_SHADOW) * ramp(-correlation, *_NO_OUTLINE)
+    ground = mix(ground, minimum(inside, ground), is_shadow)
     return Evidence(
         ground,
-        contrast=thing_level / thing - ground,
+        contrast=inside - ground,
         warmth=thing_warmth / thing,
         likeness=explained / ir,
-        correlation=both / sqrt(ir * (vis + _VISIBLE_NOISE)),
+        correlation=correlation,
         detail=sqrt(vis),
     )
 

@@ -13,15 +13,15 @@ from streamfuse.fusion.resample import Ladder, add_expanded, expanded, under
 from streamfuse.fusion.warmth.colour import find_signs
 from streamfuse.fusion.warmth.evidence import gather_evidence
 from streamfuse.fusion.warmth.heat import find_heat, warmth_of
-from streamfuse.fusion.warmth.verdict import CEILING, DEEPEST, contrast_for, decide
+from streamfuse.fusion.warmth.verdict import CEILING, DEEPEST, decide
 
-_SURROUNDINGS = (5, 4)
+_SURROUNDINGS = (5, 3)
 """Cells: wider than a dark coat, and narrow enough that a headlight has only a local effect."""
 _FLOOR = 10.0
-_EVENING = 0.3
-"""How far the dark parts of a thing that is drawn brighter first rise to the ground's level."""
 _FILL, _FILL_MEAN, _FILL_CEILING = 0.7, 80.0, 150.0
 """In the dark: thermal's share, the most that its mean is shown as, and the most for any of it."""
+_BLACK = 15.0
+"""Thermal levels under this fill nothing in. They would only turn a black night grey."""
 _ENOUGH_CONTRAST, _HUE_PER_LEVEL = 70.0, 0.45
 
 
@@ -37,19 +37,17 @@ def _paint(
     sources: Pair[Value],
     local: Sequence[Value],
     mean: Value,
-    gain: Value,
     colour: tuple[Value, Value] | None,
 ) -> tuple[Value, Value | None]:
     """The change of brightness and, in a colour picture, the hue."""
     ir, vis = sources
     threshold, darkness, ground, strength, brighter, darker, relief = local
     warmth = warmth_of(ir, threshold)
-    wanted = contrast_for(warmth, strength, gain)
+    wanted = warmth * strength
     behind = minimum(minimum(mean, _FILL_MEAN) + 0.7 * (ir - warmth - mean), _FILL_CEILING)
-    fill = _FILL * darkness * maximum(behind - vis, 0)
+    fill = _FILL * darkness * maximum(behind - _BLACK - vis, 0)
 
-    evening = _EVENING * ramp(wanted, 5, 50) * maximum(ground - vis - fill, 0)
-    up = evening + fitted(wanted, CEILING - vis - fill - evening)
+    up = fitted(wanted, CEILING - vis - fill)
     lacking = maximum(minimum(wanted, DEEPEST) - 1.2 * maximum(ground - vis - 8, 0), 0)
     down = fitted(lacking, vis - _FLOOR)
     paint = fill + relief + brighter * up - darker * down
@@ -66,14 +64,13 @@ def _paint_under(
     sources: Pair[Value],
     local: Sequence[Value],
     mean: Value,
-    gain: Value,
     colour: tuple[Value, Value] | None,
 ) -> list[Block | None]:
     """`_paint` for `sources` that are twice as fine as the rest, whose doubles are never stored."""
     colours: Any = zip(*map(expanded, colour), strict=True) if colour else [None] * 4
     fields = zip(*map(expanded, local), strict=True)
     places = zip(under(sources.ir), under(sources.vis), fields, colours, strict=True)
-    painted = [_paint(Pair(ir, vis), field, mean, gain, each) for ir, vis, field, each in places]
+    painted = [_paint(Pair(ir, vis), field, mean, each) for ir, vis, field, each in places]
     paints, hues = zip(*painted, strict=True)
     return [Block(paints), Block(hues) if colour else None]
 
@@ -141,7 +138,6 @@ class WarmthRule:
                 *(ladder(plane)[quarter] for plane in cellwise),
             ),
             heat.mean,
-            heat.gain,
             (sign[quarter], ladder(verdict.hue)[quarter]) if sign else None,
         )
         return Painting(plan.run(add_expanded, sources.vis, paint), hue, trust, darkness)

@@ -15,9 +15,12 @@ DEEPEST = 90.0
 """The most contrast that a thing is given by darkening it."""
 _DARK = (70.0, 25.0)
 """The wide surroundings' level at which thermal begins to fill the picture, and does so fully."""
-_STRENGTH_IN_DARK, _STRENGTH_IN_LIGHT = 0.6, 1.5
+_STRENGTH_IN_DARK, _STRENGTH_IN_LIGHT = 0.8, 1.9
 """Contrast for each level of warmth. More than this in the dark turns a person into a lamp."""
-_FAINT_SHARE, _FAINT_CONTRAST = 0.9, 28.0
+_FAINT_CONTRAST, _ABOVE_NOISE = 50.0, (10.0, 24.0)
+"""The contrast that faint things are raised to, and the warmth, with gain, that makes one."""
+_STEEPEST = 0.9
+"""Of the paint's slope: the most for thermal's outlines, which would otherwise leave a halo."""
 _SEEN = (0.14, 0.36)
 """The likeness of outlines from which a thing may be seen already, and surely is."""
 _LEFT_ALONE, _DETAIL_LEFT_ALONE = 0.8, 0.55
@@ -30,8 +33,10 @@ _DARK_ENOUGH, _DEEPENING = (10.0, 35.0), 0.2
 """Contrast from which a dark thing needs little help, and the share of it that it then gets."""
 _STAYS_BRIGHT, _STAYS_DARK = 0.8, 2.5
 """Hysteresis. Staying dark is the safer, since it leaves a thing as the camera sees it."""
-_CLUTTER = (22.0, 10.0)
-"""Colour marks a lone warm thing, and not each branch of a warm tree."""
+_LONE = (0.6, 1.8)
+"""Warmth in units of the clutter. In a clear picture, each branch of a warm tree needs no paint."""
+_PLAINLY_WARM, _UNCLUTTERED = (20.0, 45.0), (19.0, 8.0)
+"""Colour is kept for such things, lest the housing of a traffic light glow like a lamp."""
 _BLANK = (6.0, 2.0)
 """The visible gradient from which the picture is veiled, and shows nothing."""
 _RELIEF_SHARE, _RELIEF = 0.6, (-20.0, 60.0)
@@ -54,9 +59,9 @@ class Verdict[Item](NamedTuple):
     """The factor on thermal's details. Where it is negative, they would have cancelled."""
 
 
-def contrast_for(warmth: Value, strength: Value, gain: Value) -> Value:
-    """Faint warmth gets thermal's whole gain. What is plainly warm would only burn out with it."""
-    return strength * warmth + fitted(_FAINT_SHARE * gain * warmth, _FAINT_CONTRAST)
+def _for_faint_things(warmth: Value, gain: Value) -> Value:
+    """They get thermal's whole gain. What is plainly warm would burn out, and noise would show."""
+    return ramp(warmth * gain, *_ABOVE_NOISE) * minimum(1.4 * gain, _FAINT_CONTRAST / (warmth + 1))
 
 
 def _brightness(seen: Evidence[Value], wanted: Value, last: Value | None) -> Value:
@@ -75,6 +80,23 @@ def _brightness(seen: Evidence[Value], wanted: Value, last: Value | None) -> Val
     return ramp(lead, -0.5, 0.5)
 
 
+def _detail_sign(seen: Evidence[Value], is_thing: Value, bright: Value) -> Value:
+    """That of a thing's paint, and elsewhere the one that agrees with the visible outlines."""
+    opposed = ramp(-seen.correlation, 0.1, 0.3) * (1 - is_thing * bright)
+    return 1 - 2 * ramp(maximum(is_thing * (1 - bright), opposed), 0.4, 0.6)
+
+
+def _detail_gain(gain: Value, light: Value) -> Value:
+    """Thermal's gain matters where its details have a lit picture's to compete with."""
+    return mix(1.3, 1.1, light) * mix(sqrt(sqrt(sqrt(gain))), sqrt(gain), light)
+
+
+def _paint_slope(seen: Evidence[Value], wanted: Value, bright: Value) -> Value:
+    """The offsets make it about 2, and so no bound, where nothing is warm."""
+    room = mix(minimum(seen.ground, DEEPEST), CEILING - seen.ground, bright)
+    return (_STEEPEST * fitted(wanted, room) + 16) / (seen.warmth + 7)
+
+
 def decide(
     heat: Heat[Value],
     seen: Evidence[Value],
@@ -85,38 +107,34 @@ def decide(
 
     `surroundings` is the visible level.
     """
-    root_gain = sqrt(heat.gain)
-    dark_gain = sqrt(sqrt(root_gain))
-    light = ramp(seen.ground, 30, 110)
-    strength = mix(_STRENGTH_IN_DARK, _STRENGTH_IN_LIGHT * root_gain / dark_gain, light)
-    wanted = contrast_for(seen.warmth, strength, heat.gain)
+    light = ramp(maximum(seen.ground, surroundings), 30, 110)
+    strength = mix(_STRENGTH_IN_DARK, _STRENGTH_IN_LIGHT * sqrt(sqrt(heat.gain)), light)
+    strength = maximum(strength, _for_faint_things(seen.warmth, heat.gain))
+    wanted = strength * seen.warmth
     bright = _brightness(seen, wanted, last_sign)
     is_thing = ramp(seen.warmth * heat.gain, 15, 40)
 
     shown = ramp(seen.likeness, *_SEEN) * ramp(seen.ground, *LIT)
     # Part of the paint on a dark thing would only take its contrast away.
     shown *= 1 - bright * ramp(-seen.contrast, 0, 10)
-    painted = 1 - _LEFT_ALONE * shown
+    is_lone = ramp(seen.warmth / (heat.clutter + 5), *_LONE)
+    is_blank = ramp(seen.detail, *_BLANK)
+    painted = (1 - _LEFT_ALONE * shown) * mix(1, is_lone, light * (1 - is_blank))
+    needed = mix(1, _DEEPENING, (1 - bright) * ramp(-seen.contrast, *_DARK_ENOUGH))
 
-    opposed = ramp(-seen.correlation, 0.1, 0.3) * (1 - is_thing * bright)
-    sign = 1 - 2 * ramp(maximum(is_thing * (1 - bright), opposed), 0.4, 0.6)
-    ground_gain = (1 - heat.sky) * ramp(heat.inland, 0, 0.6)
-    # An outline that is steeper than the paint inside it would leave a halo.
-    room = mix(minimum(seen.ground, DEEPEST), CEILING - seen.ground, bright)
-    slope = (0.8 * fitted(wanted, room) + 16) / (seen.warmth + 7)
-    detail_gain = minimum(mix(1.3, 1.1, light) * mix(dark_gain, root_gain, light), slope)
-    detail_gain *= 1 - _DETAIL_LEFT_ALONE * shown
-
+    details = minimum(_detail_gain(heat.gain, light), _paint_slope(seen, wanted, bright))
+    details *= (1 - heat.sky) * ramp(heat.inland, 0, 0.6)
     darkness = ramp(surroundings, *_DARK)
     forms = clip(heat.forms * heat.gain, *_RELIEF)
-    blank = ramp(seen.detail, *_BLANK) * (1 - darkness) * (1 - heat.sky)
+    blank = is_blank * (1 - darkness) * (1 - heat.sky)
+    is_marked = ramp(seen.warmth, *_PLAINLY_WARM) * ramp(heat.clutter * heat.gain, *_UNCLUTTERED)
     verdict = Verdict(
         strength,
         brighter=painted * bright,
-        darker=painted * (1 - bright) * mix(1, _DEEPENING, ramp(-seen.contrast, *_DARK_ENOUGH)),
-        hue=painted * (1 - shown) * is_thing * ramp(heat.clutter * heat.gain, *_CLUTTER),
+        darker=painted * (1 - bright) * needed,
+        hue=painted * needed * (1 - shown) * is_marked,
         darkness=darkness * heat.inland,
         relief=_RELIEF_SHARE * forms * blank * heat.inland,
-        trust=sign * ground_gain * detail_gain,
+        trust=_detail_sign(seen, is_thing, bright) * details * (1 - _DETAIL_LEFT_ALONE * shown),
     )
     return verdict, is_thing * (2 * bright - 1)

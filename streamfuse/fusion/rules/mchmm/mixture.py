@@ -9,6 +9,7 @@ from streamfuse.compute.formula import (
     Sum,
     Value,
     as_value,
+    clip,
     decay,
     exp2,
     line,
@@ -24,6 +25,8 @@ from streamfuse.compute.formula import (
 LEAST_VARIANCE = 1e-3
 _FORGETTING = 0.001
 _FAIR_SHARE, _NEAR = 0.15, 8.0
+_DRIFT = 0.005
+"""In a frame. A headlight upsets the fit for a while, and a camera's noise changes more slowly."""
 _TINY = 1e-12
 # Keeps every posterior above zero, so that none is 0/0, a denormal, or lost for good.
 _LEAST_LIKELIHOOD = 1e-20
@@ -103,7 +106,9 @@ def global_maximisation(masses: Sequence[Value], energies: Sequence[Value]) -> M
     return Mixture(masses, [energy / mass for mass, energy in sums])
 
 
-def noise_variance(mixture: Mixture[Value], factor: Value, most: Value) -> Value:
+def noise_variance(
+    mixture: Mixture[Value], factor: Value, most: Value, last: Value | None
+) -> Value:
     """The quietest state that a fair share of the picture is in holds little but noise.
 
     A rarer one is a clipped or blank area, which says nothing of the noise elsewhere. States near
@@ -113,7 +118,8 @@ def noise_variance(mixture: Mixture[Value], factor: Value, most: Value) -> Value
     quietest = minimum(most, *(where(p >= _FAIR_SHARE, v, most) for p, v in states))
     weights = [p / (1 + square(square(minimum(v / (_NEAR * quietest), 1e3)))) for p, v in states]
     mean = total(map(mul, weights, mixture.variances)) / (total(weights) + _TINY)
-    return factor * minimum(mean, most)
+    found = factor * minimum(mean, most)
+    return found if last is None else clip(found, last * (1 - _DRIFT), last * (1 + _DRIFT))
 
 
 def _floored(mass: Value, energy: Value, least_mass: float) -> tuple[Value, Value]:

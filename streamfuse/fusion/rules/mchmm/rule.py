@@ -7,7 +7,6 @@ from typing import Any
 from streamfuse.compute.formula import square
 from streamfuse.compute.plan import Plane, constant
 from streamfuse.config.fusion import FusionSettings, LevelSettings
-from streamfuse.fusion.grid import follow
 from streamfuse.fusion.interfaces import FramePlan, Level, Pair, unchanged
 from streamfuse.fusion.rules.choice import Noise, agree, choose
 from streamfuse.fusion.rules.mchmm import context, mixture, saliency
@@ -15,8 +14,6 @@ from streamfuse.fusion.rules.mchmm.context import Family
 
 _MOST_NOISE = Pair(ir=1.5, vis=60.0)
 """A subband's variance. A quietest state above this is texture that fills the picture."""
-_NOISE_RATE = 0.01
-"""A headlight upsets the fit for some frames, and a camera's noise changes more slowly."""
 
 
 class MchmmRule:
@@ -60,11 +57,13 @@ class MchmmRule:
         grid, darkness = level.subbands[0].ir.shape, level.darkness
         if not self._model.denoise or self._model.activity != "variance":
             return None
+        key, factor = (self, "noise", direction), self._model.denoise
+        each = zip(sources, _MOST_NOISE, plan.recall(key) or (None, None), strict=True)
         variances = [
-            plan.run(mixture.noise_variance, source.fits[direction], self._model.denoise, most)
-            for source, most in zip(sources, _MOST_NOISE, strict=True)
+            plan.run(mixture.noise_variance, source.fits[direction], factor, most, last)
+            for source, most, last in each
         ]
-        variances = follow(plan, (self, "noise", direction), variances, _NOISE_RATE)
+        plan.remember(key, variances)
         return Noise(
             Pair(*variances), darkness[grid] if darkness and grid in darkness else constant(0.0)
         )

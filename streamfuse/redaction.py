@@ -12,6 +12,15 @@ _WITHOUT_SCHEME = re.compile(r"""((?:^|[\s'"(=/])[\w.-]{2,}:)[^\s/\\]\S*@(?=[\w\
 SECRET_IN_ADDRESS = re.compile(
     r"([?&;/_]\w*(?:pass|passwd|password|passphrase|pwd|pw|token|key|auth|secret)=)[^&\s]+", re.I
 )
+# As in /user=a_password=b_channel=1_stream=0.sdp, where nothing else marks the password's end.
+_STREAM_CHOICE = re.compile(
+    r"(?:[_;/?,](?:channel|stream|subtype)=\d+)+(?:\.sdp)?\??\w*[.,:]?$", re.I
+)
+
+
+def stream_choice(value: str) -> str:
+    """The end of a secret's value that only tells one camera of a recorder from another."""
+    return found[0] if (found := _STREAM_CHOICE.search(value)) else ""
 
 
 def redact(text: str) -> str:
@@ -22,4 +31,4 @@ def redact(text: str) -> str:
     """
     if "@" in text:
         text = _WITHOUT_SCHEME.sub(r"\1***@", _AFTER_SCHEME.sub(r"\1***@", text))
-    return SECRET_IN_ADDRESS.sub(r"\1***", text)
+    return SECRET_IN_ADDRESS.sub(lambda match: f"{match[1]}***{stream_choice(match[0])}", text)

@@ -43,3 +43,8 @@ def test_a_shortened_value_in_a_settings_error_hides_it_too():
     with pytest.raises(InputError, match="should start with rtsp") as refusal:
         load_config(publish="rtmp://u:SECRET-and-a-good-deal-more@recorder.example/stream")
     assert "SEC" not in str(refusal.value)
+
+
+def test_two_cameras_of_one_recorder_are_still_told_apart():
+    message = "Cannot open rtsp://camera/user=a_password={}_channel=2_stream=0.sdp."
+    assert redact(redact(message.format("b_c=1"))) == message.format("***")

@@ -7,13 +7,11 @@ from dataclasses import dataclass
 
 from streamfuse.capture.opening import is_camera
 from streamfuse.capture.source import Source
-from streamfuse.redaction import SECRET_IN_ADDRESS
+from streamfuse.redaction import SECRET_IN_ADDRESS, stream_choice
 
 Input = str | os.PathLike[str] | Source
 
 _PASSWORD_KEY = re.compile(r"(pass|passwd|password|passphrase|pwd|pw)=$", re.I)
-# As in /user=a_password=b_channel=1_stream=0.sdp, where nothing else marks the password's end.
-_STREAM_CHOICE = re.compile(r"(?:[_;/?,](?:channel|stream|subtype)=\d+)+(?:\.sdp)?\??\w*$", re.I)
 _ANOTHER_KEY = re.compile(r"[_;/?,]\w+=")
 
 
@@ -58,7 +56,7 @@ def _address(text: str) -> Place:
 
     def without_secret(match: re.Match[str]) -> str:
         key, value = match[1], match[0][len(match[1]) :]
-        choice = found[0] if (found := _STREAM_CHOICE.search(value)) else ""
+        choice = stream_choice(value)
         secret = value.removesuffix(choice)
         is_in_query = key[0] in "?&" or match.string.startswith("&", match.end())
         has_clear_end = (choice or is_in_query) and not _ANOTHER_KEY.search(secret)

@@ -43,7 +43,7 @@ def clipped(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def in_pixels(box: np.ndarray) -> tuple[int, int, int, int]:
     """As x, y, width and height."""
-    left, top, right, bottom = (round(float(value)) for value in box)
+    left, top, right, bottom = map(round, box.tolist())
     return left, top, max(right - left, 1), max(bottom - top, 1)
 
 

@@ -60,21 +60,23 @@ class Delivery(Listener):
                 if time.monotonic() - tidied >= TIDY_SECONDS:
                     tidied = time.monotonic()
                     self._listener.tidy()
-                if (event := self._next()) and not self._deliver(event):
+                if (events := self._next()) and not self._deliver(events):
                     return
+                self._is_closing.wait(self._listener.gathers)
         finally:
             self._listener.close()
 
-    def _next(self) -> Event | None:
+    def _next(self) -> list[Event]:
         with self._arrival:
             self._arrival.wait_for(lambda: self._waiting or self._is_closing.is_set(), TIDY_SECONDS)
-            return self._waiting.popleft() if self._waiting else None
+            count = len(self._waiting) if self._listener.gathers else min(len(self._waiting), 1)
+            return [self._waiting.popleft() for _ in range(count)]
 
-    def _deliver(self, event: Event) -> bool:
+    def _deliver(self, events: list[Event]) -> bool:
         pause = _FIRST_RETRY_SECONDS
         while True:
             try:
-                self._listener.tell(event)
+                self._listener.tell_all(events)
             except StreamfuseError as error:
                 if self._failure is None:
                     logger.warning("%s Events wait until that works again.", error)

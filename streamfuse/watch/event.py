@@ -1,5 +1,6 @@
 """The record of an event, and the interface of whatever is told of it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -51,9 +52,15 @@ class Listener:
 
     problem: str | None = None
     """Why events are not getting through at present."""
+    gathers: float = 0
+    """In a live run, the seconds after one call for which further events are saved up."""
 
     def tell(self, event: Event) -> None:
         raise NotImplementedError
+
+    def tell_all(self, events: Sequence[Event]) -> None:
+        for event in events:
+            self.tell(event)
 
     def tidy(self) -> None:
         """In a live run, called every few seconds."""

@@ -3,7 +3,9 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
+from streamfuse.config.watch import Kind
 from streamfuse.watch.event import Event, Phase
 from streamfuse.watch.marks import snapshot
 from streamfuse.watch.scene import Scene
@@ -12,6 +14,8 @@ from streamfuse.watch.tracker import MEMORY_SECONDS
 
 _UPDATE_SECONDS = 3.0
 _ROUNDING = 1e-3
+_BETTER = 1.25
+"""The factor by which a view must beat the one that was reported, to be worth a new snapshot."""
 
 
 @dataclass
@@ -23,6 +27,11 @@ class _Stay:
     """When it was last among the targets, seen or not."""
     target: Target
     event: Event | None = None
+    """As it was last reported. The next four are as they stand now."""
+    kind: Kind = "warm"
+    end: float = 0
+    score: float | None = None
+    celsius: float | None = None
     reported: float = 0
     merit: float = -1
     best: tuple[Scene, Target] | None = None
@@ -35,6 +44,7 @@ class EventLog:
         self._min_duration = min_duration
         self._stays: dict[tuple[int, str], _Stay] = {}
         self._known: set[int] = set()
+        self._picture_of = lru_cache(1)(Scene.picture)
 
     def update(self, scene: Scene, targets: Sequence[Target]) -> list[Event]:
         """The events that start, have news or end at this moment."""
@@ -44,9 +54,10 @@ class EventLog:
                 # A target is listed only once it is sure, and its stay began before that.
                 start = target.seen if target.id in self._known else target.since
                 stay = self._stays.setdefault((target.id, zone), _Stay(start, scene.time, target))
+                is_new = target is not stay.target or stay.event is None
                 stay.listed, stay.target = scene.time, target
                 if stay.event or target.seen - stay.start >= self._min_duration - _ROUNDING:
-                    reports += self._follow(stay, zone, scene)
+                    reports += self._follow(stay, zone, scene, is_new)
         self._known = {target.id for target in targets} | {key[0] for key in self._stays}
         for key, stay in list(self._stays.items()):
             patience = (
@@ -61,10 +72,16 @@ class EventLog:
         self._known = set()
         return [event for stay in stays for event in self._end(stay)]
 
-    def _follow(self, stay: _Stay, zone: str, scene: Scene) -> list[Event]:
+    def _follow(self, stay: _Stay, zone: str, scene: Scene, is_new: bool) -> list[Event]:
         target, before = stay.target, stay.event
-        if (merit := _merit(target, scene)) > stay.merit:
+        if is_new and (merit := _merit(target, scene)) > stay.merit:
             stay.merit, stay.best = merit, (scene, target)
+        stay.kind = stay.kind if target.kind == "warm" else target.kind
+        stay.score = _higher(stay.score, target.score)
+        stay.celsius = _higher(stay.celsius, target.celsius)
+        stay.end = max(stay.end, target.seen)
+        if before and stay.kind == before.kind and scene.time - stay.reported < _UPDATE_SECONDS:
+            return []
         start = round(max(stay.start, 0), 3)
         event = before or Event(
             secrets.token_hex(8),
@@ -77,34 +94,25 @@ class EventLog:
             start,
             utc=None if scene.utc is None else scene.utc - scene.time + start,
         )
-        stay.event = replace(
-            event,
-            kind=event.kind if target.kind == "warm" else target.kind,
-            end=max(round(target.seen, 3), event.end),
-            score=_higher(event.score, target.score),
-            celsius=_higher(event.celsius, target.celsius),
-        )
-        if (
-            before
-            and stay.event.kind == before.kind
-            and scene.time - stay.reported < _UPDATE_SECONDS
-        ):
-            return []
         stay.reported = scene.time
-        return [self._report(stay, stay.event, "update" if before else "start")]
+        return [self._report(stay, event, "update" if before else "start")]
 
     def _end(self, stay: _Stay) -> list[Event]:
         return [self._report(stay, stay.event, "end")] if stay.event else []
 
     def _report(self, stay: _Stay, event: Event, phase: Phase) -> Event:
+        end = max(round(stay.end, 3), event.end)
         if stay.best:
             (scene, target), stay.best = stay.best, None
+            stay.merit *= _BETTER if target.celsius is None else 1
             best = round(scene.time, 3)
-            box, end = scene.in_output(target.box), max(event.end, best)
-            picture = scene.picture()
-            jpeg = snapshot(picture, target) if picture else event.snapshot
-            event = replace(event, box=box, best=best, end=end, snapshot=jpeg)
-        stay.event = replace(event, phase=phase)
+            box, end = scene.in_output(target).box, max(end, best)
+            picture = self._picture_of(scene)
+            jpeg = snapshot(picture, target, scene.size[0]) if picture else event.snapshot
+            event = replace(event, box=box, best=best, snapshot=jpeg)
+        stay.event = replace(
+            event, phase=phase, kind=stay.kind, end=end, score=stay.score, celsius=stay.celsius
+        )
         return stay.event
 
 
@@ -120,4 +128,4 @@ def _merit(target: Target, scene: Scene) -> float:
 
 
 def _higher(one: float | None, other: float | None) -> float | None:
-    return max((each for each in (one, other) if each is not None), default=None)
+    return other if one is None or (other is not None and other > one) else one

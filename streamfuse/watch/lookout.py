@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +69,7 @@ class Lookout:
 
     def __call__(self, scene: Scene) -> Sequence[Target]:
         targets = self._watcher(scene)
-        self.targets = [replace(each, box=scene.in_output(each.box)) for each in targets]
+        self.targets = [scene.in_output(each) for each in targets]
         self._note_hindrances(scene)
         self._tell(self._log.update(scene, targets) if scene.time >= 0 else ())
         return self.targets
@@ -167,12 +166,14 @@ class LiveLookout(Lookout):
 
 
 class _Keeper(Listener):
+    gathers = 0.5  # In a crowd, a transaction for each event would cost more than finding them.
+
     def __init__(self, store: EventStore, oldest_footage: Callable[[], float | None]) -> None:
         self._store = store
         self._oldest_footage = oldest_footage
 
-    def tell(self, event: Event) -> None:
-        self._store.save(event)
+    def tell_all(self, events: Sequence[Event]) -> None:
+        self._store.save(*events)
 
     def tidy(self) -> None:
         with suppress(StreamfuseError):  # Saving reports a store that fails.

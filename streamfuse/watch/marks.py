@@ -5,10 +5,13 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
+from streamfuse.canvas import scaled_size
 from streamfuse.frame import Frame, rgb_to_yuv
 from streamfuse.watch.target import Target
 
+_SNAPSHOT_SIDE = 1280
 # None is red or green, which a driver might take for a signal.
 _COLOURS = {
     "warm": (255, 225, 0),
@@ -40,12 +43,17 @@ def marked(frame: Frame, targets: Sequence[Target]) -> Frame:
     return replace(frame, luma=luma, chroma=(cb, cr))
 
 
-def snapshot(frame: Frame, target: Target) -> bytes:
-    """A JPEG of the fused picture with one target outlined."""
-    rgb = marked(frame, [target]).to_rgb()
-    if (scale := 1280 / max(rgb.shape)) < 1:
-        rgb = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+def snapshot(frame: Frame, target: Target, scene_width: int) -> bytes:
+    """A JPEG with one target outlined, whose box is for a picture of `scene_width`."""
+    if (scale := _SNAPSHOT_SIDE / max(frame.width, frame.height)) < 1:
+        frame = frame.resize(*scaled_size(frame, scale))
+    bgr = frame.to_rgb()
+    if frame.chroma:
+        cv2.cvtColor(bgr, cv2.COLOR_RGB2BGR, bgr)
+    x, y, width, height = (round(value * frame.width / scene_width) for value in target.box)
+    box = _around(replace(target, box=(x, y, width, height)), 2, frame)
+    _outline(bgr, box + np.array([-1, -1, 1, 1]), (4, 4), 0)
+    _outline(bgr, box, (2, 2), _COLOURS[target.kind][::-1])
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
 
 
@@ -56,7 +64,7 @@ def _around(target: Target, line: int, frame: Frame) -> np.ndarray:
     return box.clip(0, [frame.width, frame.height] * 2) // 2 * 2
 
 
-def _outline(plane: np.ndarray, box: np.ndarray, line: Sequence[int], value: float) -> None:
+def _outline(plane: np.ndarray, box: np.ndarray, line: Sequence[int], value: ArrayLike) -> None:
     left, top, right, bottom = box.clip(0)
     across, down = line
     inside = plane[top:bottom, left:right]

@@ -68,15 +68,14 @@ def _joined(pieces: np.ndarray) -> np.ndarray:
     gaps = np.maximum(pieces[:, None, :2], pieces[:, :2])
     gaps -= np.minimum(pieces[:, None, 2:], pieces[:, 2:])
     widths, heights = sizes(pieces).T
+    tall = heights[:, None]
+    aside = np.where(heights < 0.4 * tall, 0.1 * tall, -0.3 * np.minimum.outer(widths, widths))
+    above = np.minimum(0.8 * tall, 1.5 * np.minimum(widths, heights) + 0.15 * tall)
+    is_near = (gaps[..., 0] < aside) & (gaps[..., 1] < above)
     groups, is_left = [], np.ones(len(pieces), bool)
     for main in np.argsort(-heights):
         if is_left[main]:
-            is_limb = heights < 0.4 * heights[main]
-            aside = np.where(is_limb, 0.1 * heights[main], -0.3 * np.minimum(widths, widths[main]))
-            above = np.minimum(
-                0.8 * heights[main], 1.5 * np.minimum(widths, heights) + 0.15 * heights[main]
-            )
-            is_part = is_left & (gaps[main, :, 0] < aside) & (gaps[main, :, 1] < above)
-            groups.append(union(pieces[is_part]))
-            is_left &= ~is_part
+            parts = np.flatnonzero(is_left & is_near[main])
+            groups.append(pieces[main] if len(parts) == 1 else union(pieces[parts]))
+            is_left[parts] = False
     return np.array(groups or NO_BOXES)

@@ -5,7 +5,6 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 from streamfuse.errors import InputError, StreamfuseError
@@ -47,19 +46,17 @@ class EventStore:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
 
-    def save(self, event: Event) -> None:
-        fields = asdict(event)
-        snapshot, start = fields.pop("snapshot"), event.utc or 0.0
-        row = event.id, start, start + event.end - event.start, json.dumps(fields), snapshot
+    def save(self, *events: Event) -> None:
         with self._transaction() as database:
-            database.execute("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?)", row)
+            insert = "INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?)"
+            database.executemany(insert, map(_row, events))
             if self.path is None:
                 database.execute(
                     "DELETE FROM events WHERE id IN "
                     "(SELECT id FROM events ORDER BY end_utc DESC LIMIT -1 OFFSET ?)",
                     [_KEPT_IN_MEMORY],
                 )
-        self.changes += 1
+        self.changes += len(events)
 
     def between(self, since: float = 0, until: float = 1e18, limit: int = 200) -> list[Event]:
         """The events that touch a span of Unix time, latest start first, without snapshots."""
@@ -123,3 +120,9 @@ class EventStore:
         if self._connection:
             self._connection.close()
         self._connection = None
+
+
+def _row(event: Event) -> tuple[object, ...]:
+    fields = dict(vars(event))
+    snapshot, start = fields.pop("snapshot"), event.utc or 0.0
+    return event.id, start, start + event.end - event.start, json.dumps(fields), snapshot

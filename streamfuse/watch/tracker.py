@@ -33,7 +33,8 @@ class Track:
     moved: float
     """When its box last changed. A frozen picture hides how far it has gone since."""
     score: float | None = None
-    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(4))
+    """Of each side of the box, so x and y come twice."""
     sightings: int = 1
     misses: int = 0
     has_travelled: bool = False
@@ -49,7 +50,7 @@ class Track:
         if self.carrier and time - self.seen > _FRESH_SECONDS:
             warm, then = self.carrier
             return self.box + np.tile(centres(warm.box_at(time)) - centres(then), 2)
-        return (self.box.reshape(2, 2) + self.velocity * min(time - self.seen, 1.0)).ravel()
+        return self.box + self.velocity * min(time - self.seen, 1.0)
 
     def steady_box(self, time: float) -> np.ndarray:
         """The box to show: it glides with the target, and takes up each correction gently."""
@@ -66,18 +67,24 @@ class Track:
         return self.misses == 0 or time - self.seen <= _SHOWN_SECONDS
 
     def follow(self, box: np.ndarray, time: float) -> None:
+        # In plain floats, which are many times quicker than NumPy for one box.
         dt = max(time - self.seen, 1e-3)
-        speed = (centres(box) - centres(self.box)) / dt
-        is_same_shape = 0.6 < areas(box) / areas(self.box) < 1.7
-        if is_same_shape:  # A box that splits or merges has not moved by that.
+        left, top, right, bottom = box.tolist()
+        width, height = right - left, bottom - top
+        shifts = (box - self.box).tolist()
+        across, down = shifts[::2], shifts[1::2]
+        former_area = (width + across[0] - across[1]) * (height + down[0] - down[1])
+        if 0.6 * former_area < width * height < 1.7 * former_area:
+            speed = np.array([sum(across) / 2 / dt, sum(down) / 2 / dt] * 2)
             share = max(-math.expm1(-dt / _VELOCITY_SECONDS), 1 / self.sightings)
             self.velocity += (speed - self.velocity) * share
-        else:
+        else:  # A box that splits or merges has not moved by that.
             self.velocity *= math.exp(-dt / _VELOCITY_SECONDS)
-        if abs(box - self.box).max() > 0.05 * sizes(box).max():
+        length = max(width, height)
+        if max(map(abs, shifts)) > 0.05 * length:
             self.moved = time
-        shifts = abs(box - self._first).reshape(2, 2).min(0)  # Growing on one side is no travel.
-        self.has_travelled |= bool(shifts.max() > sizes(box).max() / 2)
+        gone = abs(box - self._first).tolist()  # Growing on one side is no travel.
+        self.has_travelled |= max(min(gone[::2]), min(gone[1::2])) > length / 2
         self.box, self.seen, self.sightings, self.misses = box, time, self.sightings + 1, 0
 
 
@@ -99,53 +106,59 @@ class Tracker:
         """A box under `least_score` can continue a track, but not begin one."""
         kinds = kinds or [_WARM] * len(boxes)
         expected = np.array([track.box_at(time) for track in self.tracks] or NO_BOXES)
-        owners = self._match(expected, boxes, kinds, time)
-        for track, where in zip(self.tracks, expected, strict=True):
+        overlaps = overlap(expected[:, None], boxes)
+        owners = self._match(expected, boxes, overlaps, kinds, time)
+        are_covered = ((share_inside(expected[:, None], boxes) > 0.7) & (overlaps > 0.1)).any(1)
+        are_parts = share_inside(boxes[:, None], expected) > 0.7
+        are_fragments = (are_parts & (areas(expected) > 3 * areas(boxes)[:, None])).any(1)
+        for track, where, is_covered in zip(self.tracks, expected, are_covered, strict=True):
             track.misses += 1
             # Warm things that cross make one patch, in which each is still there.
             may_hide = scores is None and time - track.since > 1 and time - track.moved < 2
-            is_covered = (share_inside(where, boxes) > 0.7) & (overlap(where, boxes) > 0.1)
-            if may_hide and is_covered.any() and track not in owners.values():
+            if may_hide and is_covered and track not in owners.values():
                 track.seen, track.box = time, where
         for index, box in enumerate(boxes):
             score = None if scores is None else float(scores[index])
             if index in owners:
                 owners[index].follow(box, time)
                 owners[index].score = score
-            elif score >= least_score if score is not None else not _is_fragment(box, expected):
+            elif score >= least_score if score is not None else not are_fragments[index]:
                 self.tracks.append(
                     Track(next(self._ids), kinds[index], box, time, time, time, score)
                 )
         self.tracks = [track for track in self.tracks if _is_remembered(track, time)]
 
     def _match(
-        self, expected: np.ndarray, boxes: np.ndarray, kinds: Sequence[Kind], time: float
+        self,
+        expected: np.ndarray,
+        boxes: np.ndarray,
+        overlaps: np.ndarray,
+        kinds: Sequence[Kind],
+        time: float,
     ) -> dict[int, Track]:
         """The track of each box that has one: the nearest first, and older tracks before new."""
         lengths = np.maximum.outer(sizes(expected).max(1), sizes(boxes).max(1))
         distances = np.linalg.norm(centres(expected)[:, None] - centres(boxes), axis=2) / lengths
         ratios = abs(np.log(np.divide.outer(sizes(expected).max(1), sizes(boxes).max(1))))
-        overlaps = overlap(expected[:, None], boxes)
-        costs = distances + 0.3 * ratios - overlaps
-        for row, track in enumerate(self.tracks):
-            unseen = min(time - track.moved, _LONGEST_FREEZE)
-            # One that is lost comes back near where it was heading. Further off is a newcomer.
-            reach = 0.5 + (0.5 * (time - track.seen) if track.misses else _TOP_SPEED * unseen)
-            is_within_reach = (distances[row] < reach) & (ratios[row] < 0.7)
-            is_possible = (is_within_reach | (overlaps[row] > 0.05)) & (
-                np.array(kinds, str) == track.kind
-            )
-            costs[row] += np.where(is_possible, 0.5 * (time - track.since < 0.5), np.inf)
+        reaches = np.array([_reach(track, time) for track in self.tracks])[:, None]
+        are_new = np.array([time - track.since < 0.5 for track in self.tracks])[:, None]
+        costs = distances + 0.3 * ratios - overlaps + 0.5 * are_new
+        rows, columns = np.nonzero(((distances < reaches) & (ratios < 0.7)) | (overlaps > 0.05))
         owners: dict[int, Track] = {}
-        while costs.size and np.isfinite(costs.min()):
-            row, column = divmod(int(costs.argmin()), costs.shape[1])
-            owners[column] = self.tracks[row]
-            costs[row], costs[:, column] = np.inf, np.inf
+        taken = set()
+        possible = zip(costs[rows, columns].tolist(), rows.tolist(), columns.tolist(), strict=True)
+        for _, row, column in sorted(possible):
+            if row not in taken and column not in owners and self.tracks[row].kind == kinds[column]:
+                owners[column] = self.tracks[row]
+                taken.add(row)
         return owners
 
 
-def _is_fragment(box: np.ndarray, others: np.ndarray) -> bool:
-    return bool(((share_inside(box, others) > 0.7) & (areas(others) > 3 * areas(box))).any())
+def _reach(track: Track, time: float) -> float:
+    """One that is lost comes back near where it was heading. Further off is a newcomer."""
+    if track.misses:
+        return 0.5 + 0.5 * (time - track.seen)
+    return 0.5 + _TOP_SPEED * min(time - track.moved, _LONGEST_FREEZE)
 
 
 def _is_remembered(track: Track, time: float) -> bool:

@@ -1,6 +1,6 @@
 """One camera's targets, from warm movers, the detector and temperatures together."""
 
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 
@@ -43,6 +43,7 @@ class Watcher:
         self._thermal: np.ndarray | None = None
         self._moved: np.ndarray | None = None
         self._hot: list[Target] = []
+        self._listed: list[Target] = []
         self._looked = -np.inf
         self._distinct: set[Track] = set()
         self._named: set[Track] = set()
@@ -61,6 +62,8 @@ class Watcher:
             self._thermal, self._looked = scene.thermal, scene.time
             self._follow_warm(scene)
             self._hot = self._hot_spots(scene, self.zones)
+        elif scene.is_unseen and scene.thermal is not None:  # No box need glide between looks.
+            return self._listed
         sure = min(_SURE_SECONDS, self._settings.min_duration) - 1e-3
         tracks = [track for track in self._warm.tracks if track.seen - track.since >= sure]
         tracks = [track for track in tracks if track.has_travelled or track in self._distinct]
@@ -69,7 +72,8 @@ class Watcher:
         if self._naming:
             named = self._naming(scene, self._moved, self._warm.tracks)
             tracks = self._with_named(tracks, named, scene.time)
-        return [*filter(None, (self._target(track, scene) for track in tracks)), *self._hot]
+        self._listed = [*self._targets(tracks, scene), *self._hot]
+        return self._listed
 
     def close(self) -> None:
         if self._naming:
@@ -83,11 +87,10 @@ class Watcher:
             self._moved = np.vstack([warm, self._worth_following(movers.cool, scene)])
             self._warm.update(warm, scene.time)
             distinct = scene.boxes_from_thermal(movers.distinct)
-            self._distinct = {
-                track
-                for track in self._warm.tracks
-                if track in self._distinct or (share_inside(track.box, distinct) > 0.9).any()
-            }
+            tracks = self._warm.tracks
+            boxes = np.array([track.box for track in tracks] or NO_BOXES)
+            hold_one = (share_inside(boxes[:, None], distinct) > 0.9).any(1)
+            self._distinct = self._distinct.intersection(tracks).union(compress(tracks, hold_one))
         else:
             # Only a shutter, or a moment of doubt, is waited out, and only by established targets.
             is_brief = movers is not None and movers.view == "blind"
@@ -96,11 +99,12 @@ class Watcher:
 
     def _worth_following(self, boxes: np.ndarray, scene: Scene) -> np.ndarray:
         boxes = clipped(scene.boxes_from_thermal(boxes), scene.size)
-        return np.array([box for box in boxes if self._counts(box, scene)] or NO_BOXES)
+        return boxes[self._count(boxes, scene)]
 
-    def _counts(self, box: np.ndarray, scene: Scene) -> bool:
-        is_large = sizes(box).min() > 0 and sizes(box).max() >= self._settings.min_size
-        return bool(is_large) and not self.zones.excludes(box, scene.size)
+    def _count(self, boxes: np.ndarray, scene: Scene) -> np.ndarray:
+        sides = sizes(boxes)
+        are_large = (sides.min(1) > 0) & (sides.max(1) >= self._settings.min_size)
+        return are_large & ~self.zones.excludes(boxes, scene.size)
 
     def _with_named(self, warm: list[Track], named: list[Track], time: float) -> list[Track]:
         """A named track takes over the warm one at its place, so that the event goes on."""
@@ -124,16 +128,22 @@ class Watcher:
                 unnamed.append(track)
         return named + unnamed
 
-    def _target(self, track: Track, scene: Scene) -> Target | None:
-        box = clipped(track.steady_box(scene.time), scene.size)
-        if not self._counts(box, scene):
-            return None
-        return Target(
-            track.id,
-            track.kind,
-            in_pixels(box),
-            self.zones.holding(box, track.kind, scene.size),
-            track.since,
-            track.seen,
-            track.score and round(track.score, 3),
-        )
+    def _targets(self, tracks: list[Track], scene: Scene) -> list[Target]:
+        if not tracks:
+            return []
+        boxes = clipped(np.array([track.steady_box(scene.time) for track in tracks]), scene.size)
+        zones = self.zones.holding(boxes, [track.kind for track in tracks], scene.size)
+        each = zip(tracks, boxes, zones, self._count(boxes, scene), strict=True)
+        return [
+            Target(
+                track.id,
+                track.kind,
+                in_pixels(box),
+                names,
+                track.since,
+                track.seen,
+                track.score and round(track.score, 3),
+            )
+            for track, box, names, counts in each
+            if counts
+        ]

@@ -20,13 +20,20 @@ class Zones:
     def names(self) -> list[str]:
         return [zone.name for zone in self.zones]
 
-    def holding(self, box: np.ndarray, kind: Kind, size: tuple[int, int]) -> tuple[str, ...]:
-        """The zones that a target's feet are in, since a zone is mostly a piece of ground."""
-        feet = (np.array([centres(box)[0], box[3]]) / size).clip(0.001, 0.999)
-        return tuple(z.name for z in self.zones if kind in z.kinds and _holds(z.polygon, feet))
+    def holding(
+        self, boxes: np.ndarray, kinds: Sequence[Kind], size: tuple[int, int]
+    ) -> list[tuple[str, ...]]:
+        """The zones that each target's feet are in, since a zone is mostly a piece of ground."""
+        feet = (np.column_stack([centres(boxes)[:, 0], boxes[:, 3]]) / size).clip(0.001, 0.999)
+        held = [(zone, _holds(zone.polygon, feet)) for zone in self.zones]
+        return [
+            tuple(zone.name for zone, holds in held if holds[row] and kind in zone.kinds)
+            for row, kind in enumerate(kinds)
+        ]
 
-    def excludes(self, box: np.ndarray, size: tuple[int, int]) -> bool:
-        return any(_holds(polygon, centres(box) / size) for polygon in self.exclude)
+    def excludes(self, boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        held = [_holds(polygon, centres(boxes) / size) for polygon in self.exclude]
+        return np.any(held, axis=0) if held else np.zeros(len(boxes), bool)
 
     def covers(self, zone: ZoneSettings, points: np.ndarray) -> np.ndarray:
         """Which of N×2 points, as fractions of the picture, are in the zone and not excluded."""
@@ -37,5 +44,6 @@ class Zones:
         return mask[rows, columns].view(bool) & (abs(points - 0.5) <= 0.5).all(1)
 
 
-def _holds(polygon: Corners, point: np.ndarray) -> bool:
-    return cv2.pointPolygonTest(np.array(polygon, np.float32), point.tolist(), False) >= 0
+def _holds(polygon: Corners, points: np.ndarray) -> list[bool]:
+    corners = np.array(polygon, np.float32)
+    return [cv2.pointPolygonTest(corners, point, False) >= 0 for point in points.tolist()]

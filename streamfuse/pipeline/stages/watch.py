@@ -100,6 +100,7 @@ class Watch(Stage):
             visible=visible if is_in_place and not sample.is_idle else None,
             fused=sample.fused,
             utc=sample.utc,
+            is_unseen=sample.is_idle,
         )
 
     def _placed(self, sample: Sample) -> Scene:

@@ -2,8 +2,8 @@
 
 python scripts/benchmark.py [TABLE ...] [--seconds S]
 
-Without a name it prints the tables frame, colour, fuse, live and batch. `fuse` and `live` need
-ffmpeg and the outside data, and `live` needs mediamtx. Run it on an otherwise idle machine.
+Without a name it prints the tables frame, colour, fuse, live, idle and batch. `fuse`, `live` and
+`idle` need ffmpeg and the outside data, and the last two mediamtx. Run it on a quiet machine.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from testbed.benchmarks import commands, files, frames, live
 from testbed.benchmarks.run import Run
 from testbed.timing import restart_with_steady_allocator
 
-USUAL = frames.frame, frames.colour, files.fuse, live.live, commands.batch
+USUAL = frames.frame, frames.colour, files.fuse, live.live, live.idle, commands.batch
 OTHERS = frames.sizes, frames.floor, files.memory, commands.start, commands.features
 TABLES = {table.__name__: table for table in (*USUAL, *OTHERS)}
 

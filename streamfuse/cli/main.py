@@ -89,6 +89,8 @@ def _run() -> None:
 def _configure_libraries() -> None:
     """OpenCV and NumPy read these when they are imported."""
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # idle threads spin for 2¹⁸ cycles
+    for thread in ("WORKER", "MAIN"):  # Spinning after each call costs more than a small picture.
+        os.environ.setdefault(f"OPENCV_THREAD_POOL_ACTIVE_WAIT_{thread}", "0")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")  # its complaints would only repeat ours
     # A huge image is then refused by its header, before it is unpacked.
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_SIDE**2))

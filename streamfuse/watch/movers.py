@@ -78,8 +78,9 @@ class MoverFinder:
         if is_thick.all():
             return boxes
         is_hotter = plane > cv2.dilate(self._background.mean, _SWAY) + LEAST_CONTRAST
-        counts = [is_hotter[y0:y1, x0:x1].sum() for x0, y0, x1, y1 in boxes.astype(int)]
-        return boxes[(np.array(counts) >= 3) | is_thick]
+        sums, (x0, y0, x1, y1) = cv2.integral(is_hotter.view(np.uint8)), boxes.astype(int).T
+        counts = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
+        return boxes[(counts >= 3) | is_thick]
 
     def _start(self, plane: np.ndarray, time: float) -> None:
         self._background = Background(plane)

@@ -72,10 +72,13 @@ def _joined(pieces: np.ndarray) -> np.ndarray:
     aside = np.where(heights < 0.4 * tall, 0.1 * tall, -0.3 * np.minimum.outer(widths, widths))
     above = np.minimum(0.8 * tall, 1.5 * np.minimum(widths, heights) + 0.15 * tall)
     is_near = (gaps[..., 0] < aside) & (gaps[..., 1] < above)
-    groups, is_left = [], np.ones(len(pieces), bool)
-    for main in np.argsort(-heights):
-        if is_left[main]:
-            parts = np.flatnonzero(is_left & is_near[main])
+    neighbours: list[list[int]] = [[] for _ in pieces]
+    for main, part in np.argwhere(is_near).tolist():
+        neighbours[main].append(part)
+    groups, left = [], set(range(len(pieces)))
+    for main in np.argsort(-heights).tolist():
+        if main in left:
+            parts = [part for part in neighbours[main] if part in left]
             groups.append(pieces[main] if len(parts) == 1 else union(pieces[parts]))
-            is_left[parts] = False
+            left.difference_update(parts)
     return np.array(groups or NO_BOXES)

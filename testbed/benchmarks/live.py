@@ -3,8 +3,8 @@
 import json
 import shutil
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from os import devnull
 from typing import NamedTuple
 from urllib.parse import quote
@@ -65,9 +65,15 @@ def _decoding(urls: Sequence[str], seconds: int) -> Load:
         return Load(cores_used(program, seconds), "")
 
 
-def live(run: Run) -> Rows:
-    """Several outputs against one, and watching without a picture against decoding."""
-    yield "A 1080p pair at 25 frames/s", "Cores", "Ratio", "Frames/s"
+class _Pair(NamedTuple):
+    server: Server
+    urls: list[str]
+    recording: Callable[..., Load]
+    """Measures a run that records, with further options."""
+
+
+@contextmanager
+def _drone_cameras(run: Run) -> Iterator[_Pair]:
     clips = write_drone_clips(run.folder, *AS_A_CAMERA)
     rig, recordings = run.folder / "rig.yaml", run.folder / "recordings"
     cost_of([*STREAMFUSE, "align", *clips, "-o", rig])
@@ -79,26 +85,39 @@ def live(run: Run) -> Rows:
         server.wait_for_channels("ir", "vis")
         urls = [server.url(path, f"guard:{quote(PASSWORD)}") for path in ("ir", "vis")]
 
-        def recording(*options: object, readers: int = 0) -> Callable[[], Load]:
+        def recording(*options: object, readers: int = 0) -> Load:
+            shutil.rmtree(recordings, ignore_errors=True)
             given = [*urls, "--rig", rig, "--record", recordings, *options]
-            return lambda: _live(given, run.seconds, readers)
+            return _live(given, run.seconds, readers)
 
-        publish = "--publish", server.url("fused", f"poster:{PASSWORD}")
-        watch = "--record-raw-only", "--events", run.folder / "events.jsonl"
-        comparisons = (
-            {
-                "Recording": recording(),
-                "Recording, publishing and three readers": recording(*publish, readers=3),
-            },
-            {
-                "FFmpeg decoding both streams": lambda: _decoding(urls, run.seconds),
-                "Keeping the cameras' streams, and watching": recording(*watch),
-            },
-        )
-        for cases in comparisons:
-            yardstick = None
-            for label, measure in cases.items():
-                load = measure()
-                yardstick = yardstick or load
-                shutil.rmtree(recordings, ignore_errors=True)
-                yield label, load.cores, load.cores / yardstick.cores, load.fps
+        yield _Pair(server, urls, recording)
+
+
+def _against_the_first(run: Run, loads: dict[str, Load]) -> Rows:
+    yield f"{run.seconds} s of a 1080p pair", "CPU s", "Cores", "Ratio", "Frames/s"
+    yardstick = next(iter(loads.values()))
+    for label, load in loads.items():
+        yield label, load.cores * run.seconds, load.cores, load.cores / yardstick.cores, load.fps
+
+
+def live(run: Run) -> Rows:
+    """Several outputs against one."""
+    with _drone_cameras(run) as pair:
+        publish = "--publish", pair.server.url("fused", f"poster:{PASSWORD}")
+        loads = {
+            "Recording": pair.recording(),
+            "Recording, publishing and three readers": pair.recording(*publish, readers=3),
+        }
+    return _against_the_first(run, loads)
+
+
+def idle(run: Run) -> Rows:
+    """Keeping the cameras' own streams with no viewer, against decoding them."""
+    with _drone_cameras(run) as pair:
+        events = "--events", run.folder / "events.jsonl"
+        loads = {
+            "FFmpeg decoding both streams": _decoding(pair.urls, run.seconds),
+            "Keeping both, and watching": pair.recording("--record-raw-only", *events),
+            "Keeping both": pair.recording("--record-raw-only"),
+        }
+    return _against_the_first(run, loads)

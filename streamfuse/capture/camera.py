@@ -2,9 +2,10 @@
 
 import heapq
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import av
@@ -26,6 +27,7 @@ _LEAST_OPENING_SECONDS = 6.0
 """Servers take seconds to refuse a password, and that must not pass for silence."""
 _LONGEST_KEYFRAME_WAIT = 20.0
 _LONGEST_BACKLOG = 1.0
+_MOST_SKIPPED_BYTES = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class CodedStream:
     headers: bytes = b""
     bare: Callable[[av.Packet], bytes] = bytes
     """The headers, and a packet's content, as a stream with no container has them."""
+    skipped: deque[av.Packet] = field(default_factory=deque)
+    """Those that were left out of `packets` since the last one. They are still recorded."""
 
 
 class Camera(Source):
@@ -109,12 +113,14 @@ class Camera(Source):
         worked, stamp, shown = time.monotonic(), 0.0, 0.0
         unshown: list[float] = []
         for packet in stream.packets:
-            if not stream.is_timed:
-                stamp = time.monotonic()
-            elif packet.pts is not None:
-                stamp = float(packet.pts * packet.time_base)
-            if is_copied and packet.size and (content := stream.bare(packet)):
-                unsent.append(CodedPacket(content, stamp, packet.is_keyframe))
+            for each in (*stream.skipped, packet):
+                if not stream.is_timed:
+                    stamp = time.monotonic()
+                elif each.pts is not None:
+                    stamp = float(each.pts * each.time_base)
+                if is_copied and each.size and (content := stream.bare(each)):
+                    unsent.append(CodedPacket(content, stamp, each.is_keyframe))
+            stream.skipped.clear()
             heapq.heappush(unshown, stamp)
             while len(unshown) > stream.decoder.reorder_depth:
                 shown = heapq.heappop(unshown)
@@ -147,7 +153,9 @@ def _sent(
     return Sent(coding, packets, number, picture.time or 0)
 
 
-def without_backlog(arrivals: Iterator[tuple[av.Packet, float]]) -> Iterator[av.Packet]:
+def without_backlog(
+    arrivals: Iterator[tuple[av.Packet, float]], skipped: deque[av.Packet]
+) -> Iterator[av.Packet]:
     """Skip ahead to a keyframe when reading has not had to wait for a while, and so is behind.
 
     Each packet comes with the seconds for which it was awaited.
@@ -161,3 +169,5 @@ def without_backlog(arrivals: Iterator[tuple[av.Packet, float]]) -> Iterator[av.
         is_skipping = is_behind or (is_skipping and not packet.is_keyframe)
         if not is_skipping:
             yield packet
+        elif sum(each.size for each in skipped) < _MOST_SKIPPED_BYTES:
+            skipped.append(packet)

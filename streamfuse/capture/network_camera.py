@@ -1,6 +1,7 @@
 """Cameras at rtsp:// and http:// addresses, with or without TLS."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -65,11 +66,13 @@ class NetworkCamera(Camera):
         self.frames_late = int(kind == "rtsp" and decoder.name in ("h264", "hevc"))
         arrivals = self._until_silence(container.demux(stream))
         comes_ahead = bool(container.duration) or kind == "hls"
+        skipped = deque[av.Packet]()
         coded = CodedStream(
             decoder,
-            _paced(packet for packet, _ in arrivals) if comes_ahead else without_backlog(arrivals),
+            _paced(arrivals) if comes_ahead else without_backlog(arrivals, skipped),
             float(stream.sample_aspect_ratio or 1),
             is_timed=kind not in _UNTIMED_FORMATS,
+            skipped=skipped,
         )
         headers = decoder.extradata or b""
         if decoder.name in ("h264", "hevc") and headers.startswith(b"\1"):  # as in FLV and MP4
@@ -108,10 +111,10 @@ def _with_start_codes(stream: VideoStream) -> Callable[[av.Packet], bytes]:
     return bare
 
 
-def _paced(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+def _paced(arrivals: Iterator[tuple[av.Packet, float]]) -> Iterator[av.Packet]:
     """A file or a playlist on a web server comes faster than it plays."""
     origin = None
-    for packet in packets:
+    for packet, _ in arrivals:
         if packet.dts is not None:
             wait = float(packet.dts * packet.time_base) - time.monotonic()
             origin = wait if origin is None or abs(wait - origin) > 2 else origin

@@ -7,6 +7,7 @@ import math
 import pickle
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
@@ -66,8 +67,8 @@ class UsbCamera(Camera):
                 for name, value in mode["parameters"].items():
                     setattr(decoder, name, value)
                 self._check_mode(decoder, mode["fps"])
-                packets = without_backlog(self._arrivals(pipe))
-                yield CodedStream(decoder, packets, mode["pixel_aspect"])
+                packets = without_backlog(self._arrivals(pipe), skipped := deque[av.Packet]())
+                yield CodedStream(decoder, packets, mode["pixel_aspect"], skipped=skipped)
             finally:
                 reader.kill()
 

@@ -87,11 +87,13 @@ def test_a_slow_reader_of_a_server_skips_to_a_keyframe(rtsp):
     # These are the camera's own times, which do not depend on when a frame is read.
     gaps = (later.time - earlier.time for earlier, later in pairwise(source.frames()))
 
-    def has_skipped():
+    def skipped_seconds():
         time.sleep(0.2)
-        return next(gaps) > 0.5 and source.gave_keyframe
+        return (gap := next(gaps)) > 0.5 and source.gave_keyframe and gap
 
-    assert wait_for(has_skipped, 60)
+    seconds = wait_for(skipped_seconds, 60)
+    stamps = [packet.stamp for packet in source.gave_packets.packets]  # for the recorder
+    assert stamps[-1] - stamps[0] > seconds / 2
 
 
 @pytest.fixture

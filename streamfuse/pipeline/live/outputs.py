@@ -15,6 +15,7 @@ from streamfuse.align.geometry import Size, size_of
 from streamfuse.canvas import letterbox
 from streamfuse.capture import Source
 from streamfuse.capture.address import Address
+from streamfuse.capture.network_camera import NetworkCamera
 from streamfuse.compose import arranged
 from streamfuse.config.job import Config
 from streamfuse.config.live import LIVE_CRF, RecordSettings
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
 
 _OF_THE_SERVER = "web", "stream"
 _OWN_QUEUE_LENGTH = 4
+_PACKETS_QUEUED = 125
+"""They are small, and losing one while the disk stalls loses all up to the next keyframe."""
 _DRAIN_SECONDS = 0.6
 _CLOSING_SECONDS = 1.3
 _USUAL_SIZE = 1920, 1080
@@ -184,7 +187,8 @@ class Outputs:
         raw = cameras.feeds if record.raw or record.raw_only else ()
         # A camera that gives both views is recorded once, as the thermal one.
         for role, feed in zip(cameras.roles, raw, strict=False):
-            self._add(f"record_{role}", Recorder(archive, role, *settings), source=feed.source)
+            length = _PACKETS_QUEUED if isinstance(feed.source, NetworkCamera) else QUEUE_LENGTH
+            self._add(f"record_{role}", Recorder(archive, role, *settings), length, feed.source)
 
     def _at_stream_size(self, light: Sample, sample: Sample) -> Sample:
         """That of the fused picture, also before there is one. A new size would cut readers off."""

@@ -85,7 +85,7 @@ class FogSettings(Section):
     strength: Share = 0
     """How much of the fog that is found is taken out of the visible picture."""
     lean: Share = 0
-    """How far the picture goes over to thermal where fog or glare hides the visible scene."""
+    """How much more of thermal is shown where fog or glare hides the visible scene."""
     max_gain: float = Field(default=6, ge=1, le=10)
     """The most that contrast is multiplied by."""
     settle_seconds: float = Field(default=0.25, gt=0, le=60)

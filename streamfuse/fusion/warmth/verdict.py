@@ -15,7 +15,7 @@ DEEPEST = 90.0
 """The most contrast that a thing is given by darkening it."""
 _DARK = (70.0, 25.0)
 """The wide surroundings' level at which thermal begins to fill the picture, and does so fully."""
-_STRENGTH_IN_DARK, _STRENGTH_IN_LIGHT = 0.8, 1.9
+_STRENGTH_IN_DARK, _STRENGTH_IN_LIGHT = 0.95, 1.95
 """Contrast for each level of warmth. More than this in the dark turns a person into a lamp."""
 _FAINT_CONTRAST, _ABOVE_NOISE = 50.0, (10.0, 24.0)
 """The contrast that faint things are raised to, and the warmth, with gain, that makes one."""

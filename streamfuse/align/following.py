@@ -96,7 +96,8 @@ class Follower:
         ir, vis = ir.view(), vis.view()
         if not (self._first.is_usable or self.is_guessed) or self._is_stale(ir):
             return
-        if self._is_questioned:
+        # A passing lorry has a mapping of its own, so a search waits until it would be gone.
+        if self._is_questioned and not (self._fitted and self._since(self._fitted[1]) < _PATIENCE):
             self._start_search(ir, vis)
         self._take_finding()
         interval = _DRIVING_TRACK if self._is_moving else _TRACK
@@ -118,7 +119,7 @@ class Follower:
         if self._schedule.takes_turn("glance", _GLANCE):
             if glance(self._overlay, ir, vis).differs_from(self._glance):
                 self._schedule.make_due("check")
-            elif self._fitted and self._doubt_since == math.inf:
+            elif self._fitted and self._is_confirmed:
                 self._fitted = self._fitted[0], self._time
         is_unsettled = min(self._doubt_since, self._misfit_since) < math.inf
         is_unsettled &= not self.is_contradicted

@@ -67,8 +67,8 @@ def test_a_bump_of_either_camera_is_made_good(seed):
 
 def test_a_zoom_in_the_dark_is_found_when_the_light_is_back():
     follower, (ir, vis), zoomed = settled(), pair(), pair(vis=zoom(VIS, 1.5))
-    list(run(follower, 1, 1, lambda _: (ir, vis // 255)))
-    list(run(follower, 2, 1, lambda _: zoomed))
+    list(run(follower, 1, 3, lambda _: (ir, vis // 255)))
+    list(run(follower, 4, 1, lambda _: zoomed))
     assert error(follower, zoom(VIS, 1.5) @ MOUNT) < 2
 
 

@@ -13,12 +13,9 @@ from streamfuse.watch.target import Target
 
 _SNAPSHOT_SIDE = 1280
 # None is red or green, which a driver might take for a signal.
-_COLOURS = {
-    "warm": (255, 225, 0),
-    "person": (255, 225, 0),
-    "vehicle": (0, 200, 255),
-    "hot": (255, 70, 255),
-}
+_BLUE, _YELLOW, _MAGENTA = _LAYERS = (0, 200, 255), (255, 225, 0), (255, 70, 255)
+_COLOURS = {"vehicle": _BLUE, "warm": _YELLOW, "person": _YELLOW, "hot": _MAGENTA}
+_OUTWARDS = np.array([-1, -1, 1, 1])
 
 
 def marked(frame: Frame, targets: Sequence[Target]) -> Frame:
@@ -32,14 +29,14 @@ def marked(frame: Frame, targets: Sequence[Target]) -> Frame:
     steps = np.array((2, 2) if frame.chroma is None else frame.subsampling())
     to_yuv = rgb_to_yuv(frame.matrix, full_range=frame.full_range)
     line = 2 * max(1, round(frame.height / 600))
-    boxes = [_around(target, line, frame) for target in targets]
-    for box in boxes:
-        _outline(luma, box + np.array([-1, -1, 1, 1]), (line + 2, line + 2), frame.luma_range[0])
-    for target, box in zip(targets, boxes, strict=True):
-        y, u, v, _ = (to_yuv @ [*_COLOURS[target.kind], 1]).round().clip(0, 255)
-        _outline(luma, box, (line, line), y)
-        _outline(cb, box // np.tile(steps, 2), line // steps, u)
-        _outline(cr, box // np.tile(steps, 2), line // steps, v)
+    for colour in _LAYERS:
+        alike = [_around(each, line, frame) for each in targets if _COLOURS[each.kind] == colour]
+        boxes = np.reshape(alike, (-1, 4))
+        y, u, v, _ = (to_yuv @ [*colour, 1]).round().clip(0, 255)
+        _outline(luma, boxes + _OUTWARDS, (line + 2, line + 2), frame.luma_range[0])
+        _outline(luma, boxes, (line, line), y)
+        _outline(cb, boxes // np.tile(steps, 2), line // steps, u)
+        _outline(cr, boxes // np.tile(steps, 2), line // steps, v)
     return replace(frame, luma=luma, chroma=(cb, cr))
 
 
@@ -51,21 +48,30 @@ def snapshot(frame: Frame, target: Target, scene_width: int) -> bytes:
     if frame.chroma:
         cv2.cvtColor(bgr, cv2.COLOR_RGB2BGR, bgr)
     x, y, width, height = (round(value * frame.width / scene_width) for value in target.box)
-    box = _around(replace(target, box=(x, y, width, height)), 2, frame)
-    _outline(bgr, box + np.array([-1, -1, 1, 1]), (4, 4), 0)
-    _outline(bgr, box, (2, 2), _COLOURS[target.kind][::-1])
+    boxes = _around(replace(target, box=(x, y, width, height)), 2, frame)[None]
+    _outline(bgr, boxes + _OUTWARDS, (4, 4), 0)
+    _outline(bgr, boxes, (2, 2), _COLOURS[target.kind][::-1])
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
 
 
 def _around(target: Target, line: int, frame: Frame) -> np.ndarray:
     """On even pixels, where the colour's samples lie."""
     x, y, width, height = target.box
-    box = np.array([x, y, x + width + 1, y + height + 1]) + (line + 2) * np.array([-1, -1, 1, 1])
+    box = np.array([x, y, x + width + 1, y + height + 1]) + (line + 2) * _OUTWARDS
     return box.clip(0, [frame.width, frame.height] * 2) // 2 * 2
 
 
-def _outline(plane: np.ndarray, box: np.ndarray, line: Sequence[int], value: ArrayLike) -> None:
+def _outline(plane: np.ndarray, boxes: np.ndarray, line: Sequence[int], value: ArrayLike) -> None:
+    """Boxes that overlap share one outline, or a group of people would vanish under the lines."""
+    boxes = boxes.clip(0)
+    insides = [_part(plane, box - np.tile(line, 2) * _OUTWARDS) for box in boxes]
+    contents = [inside.copy() for inside in insides]
+    for box in boxes:
+        _part(plane, box)[:] = value
+    for inside, content in zip(insides, contents, strict=True):
+        inside[:] = content
+
+
+def _part(plane: np.ndarray, box: np.ndarray) -> np.ndarray:
     left, top, right, bottom = box.clip(0)
-    across, down = line
-    inside = plane[top:bottom, left:right]
-    inside[:down] = inside[-down:] = inside[:, :across] = inside[:, -across:] = value
+    return plane[top:bottom, left:right]

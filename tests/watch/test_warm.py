@@ -167,3 +167,12 @@ def test_marks_fit_any_picture_and_leave_the_original(size, box, channels):
     assert np.array_equal(frame.to_rgb(), before)
     assert after.shape == before.shape
     assert after[..., 0].max() > 200
+
+
+def test_outlines_hide_nobody_in_a_group():
+    frame = Frame.from_array(np.full((120, 160), 90, np.uint8))
+    group = [Target(x, "person", (x, 30, 16, 50), (), 0, 0) for x in (40, 50, 62)]
+    car = Target(1, "vehicle", (10, 4, 140, 110), (), 0, 0)
+    luma = marked(frame, [*group, car]).luma
+    assert (luma[30:80, 40:78] == 90).all()
+    assert (luma[26, 40:78] > 200).all()

@@ -36,15 +36,23 @@ class Address:
             raise InputError(f"{self.name} has a password but no user. Add USER@ before the host.")
         prefix = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user else ""
         self.url = f"{self.scheme}://{prefix}{place}"
-        self._variable = login.password_env or variable
+        self.login_remedy = _login_remedy(user, password, login, variable)
+        """What to do if the login is refused."""
         self.is_encrypted = self.scheme in ("rtsps", "https")
         self.trust = Trust(login)
 
     def refusal(self) -> InputError:
-        return InputError(
-            f"{self.name} refused the user name or password. Put USER@ before the host, and the "
-            f"password in {self._variable} or a password_file."
-        )
+        return InputError(f"{self.name} refused the user name or password. {self.login_remedy}")
+
+
+def _login_remedy(user: str, password: str, login: LoginSettings, variable: str) -> str:
+    if user and password:
+        place = "its password_file" if login.password_file else login.password_env
+        return f"Check the user name, and the password{f' in {place}' if place else ''}."
+    place = f"{login.password_env or variable} or a password_file"
+    if user:
+        return f"No password was given. Put it in {place}."
+    return f"Put USER@ before the host, and the password in {place}."
 
 
 def _check_place(place: str, scheme: str) -> None:

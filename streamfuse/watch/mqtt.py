@@ -46,6 +46,7 @@ class Mqtt(Listener):
         address = Address(settings.url, settings, PASSWORD_VARIABLE)
         parts = urlsplit(address.url)
         self._name, self._camera, self._discovery = address.name, camera, settings.discovery
+        self._login_remedy = address.login_remedy
         self._topic = f"{settings.topic}/{topic_word(camera)}"
         self._device = topic_word(self._topic)
         self._context = copy_context()  # It names the camera in the log.
@@ -112,10 +113,8 @@ class Mqtt(Listener):
         self, client: Client, _: Any, flags: Any, reason: ReasonCode, *more: Any
     ) -> None:
         if reason.is_failure:
-            self._report(
-                f"The MQTT broker {self._name} refused the connection: {reason}. Put USER@ before "
-                f"the host, and the password in {PASSWORD_VARIABLE} or a password_file."
-            )
+            refusal = f"The MQTT broker {self._name} refused the connection: {reason}."
+            self._report(f"{refusal} {self._login_remedy}")
             return
         self.problem = None
         if self._discovery:

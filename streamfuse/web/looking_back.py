@@ -93,21 +93,25 @@ async def clip_link(request: web.Request, camera: CameraView) -> web.Response:
 
 async def clip(request: web.Request, camera: CameraView) -> web.Response:
     asked, loop = query_as(_ClipRequest, request), asyncio.get_running_loop()
-    file = await loop.run_in_executor(_CLIP_WRITER, _clip_file, _footage(camera), asked)
-    headers = camera.attachment(asked.start, ".mp4")
+    file, start = await loop.run_in_executor(_CLIP_WRITER, _clip_file, _footage(camera), asked)
+    headers = camera.attachment(start, ".mp4")
     return web.Response(body=file, content_type="video/mp4", headers=headers)
 
 
-def _clip_file(footage: Footage, asked: _ClipRequest) -> IO[bytes]:
-    """An ordinary MP4 is finished at its start, so it cannot be sent while it is made."""
+def _clip_file(footage: Footage, asked: _ClipRequest) -> tuple[IO[bytes], float]:
+    """The clip, and the time at which its footage begins.
+
+    An ordinary MP4 is finished at its start, so it cannot be sent while it is made.
+    """
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
     try:
+        spans = footage.spans(asked.start, asked.end)
         write_clip(footage, asked.start, asked.end, file)
         file.seek(0)
     except BaseException:
         file.close()
         raise
-    return file
+    return file, max(asked.start, spans[0][0]) if spans else asked.start
 
 
 def _footage(camera: CameraView) -> Footage:

@@ -70,6 +70,11 @@ def test_a_clips_link_opens_that_clip_alone_and_not_for_long(live, monkeypatch):
     assert ask(live, json.loads(ask(live, "clip", span)[2])["url"], token="")[0] == 401
 
 
+def test_a_clip_that_is_asked_for_from_a_gap_is_named_after_its_footage(live):
+    headers = ask(live, f"clip.mp4?start={NOON + 20}&end={NOON + 62}")[1]
+    assert "gate_2026-03-01_12-01-00Z.mp4" in headers["Content-Disposition"]
+
+
 @pytest.mark.parametrize("path", ["timeline", "piece.mp4", "clip.mp4", "stream.ts"])
 def test_the_token_is_needed(live, path):
     assert ask(live, path, token="wrong")[0] == 401

@@ -69,6 +69,7 @@ class _Site:
         yield web.get("/cameras", self._list)
         if len(self._cameras) > 1:
             yield web.get("/status", self._list)
+        yield web.get("/cameras/{camera}/", self._page)
         for start in ("/", "/cameras/{camera}/"):
             yield web.get(f"{start}healthz", self._health)
             yield web.get(f"{start}metrics", self._metrics)
@@ -92,6 +93,13 @@ class _Site:
             raise web.HTTPNotFound(text=f"There are several cameras. Name one, as in /{example}.")
         CAMERA.set(camera.camera if self._is_site else None)
         return await handler(request, camera)
+
+    async def _page(self, request: web.Request) -> web.Response:
+        """The address is relative, so that it holds behind a proxy too."""
+        (camera,) = self._named(request)
+        query = f"?{request.rel_url.raw_query_string}".rstrip("?")
+        place = f"../../{query}#camera={quote(camera.camera, safe='')}"
+        return web.Response(status=302, headers={"Location": place})
 
     async def _list(self, request: web.Request) -> web.Response:
         cameras = [{**control.facts(request, c), "path": _path(c)} for c in self._named(request)]

@@ -48,6 +48,11 @@ def test_each_camera_has_a_tile_and_a_screen_of_its_own(tab, site):
     assert (tab.text("#heading"), tab.shows("#timeline")) == ("gate", True)
 
 
+def test_a_cameras_own_address_opens_its_screen(tab, site):
+    tab.open(f"{site.web_url}cameras/yard/")
+    tab.wait_for_text("#heading", "yard")
+
+
 def test_a_stopped_camera_shows_why_beside_the_others(tab, site, monkeypatch):
     tab.open(site.web_url)
     wait_for(lambda: tab.text("#badge") == "All 2 are live", 60)
@@ -66,3 +71,7 @@ def test_a_stopped_camera_shows_why_beside_the_others(tab, site, monkeypatch):
     tab.click("[value=grey]")
     tab.wait_for_text("#note", "This camera is stopped.")
     assert tab.shows("#timeline")
+    assert "Reconnecting" not in tab.text("#stalled")
+    tab.click("#all")
+    tab.click(YARD)
+    assert tab.text("#note") == ""

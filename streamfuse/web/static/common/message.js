@@ -12,7 +12,11 @@ export function say(text, tone = "good") {
   line.textContent = text;
   line.dataset.tone = tone;
   clearTimeout(timer);
-  timer = setTimeout(() => line.replaceChildren(), 1000 * SECONDS);
+  timer = setTimeout(clearMessage, 1000 * SECONDS);
+}
+
+export function clearMessage() {
+  line.replaceChildren();
 }
 
 export function sayFailure(error) {

@@ -1,6 +1,7 @@
 // Puts one camera's screen together from its parts.
 
 import { $ } from "../common/dom.js";
+import { clearMessage } from "../common/message.js";
 import { ofAllTabs } from "../common/storage.js";
 import { startControls } from "./controls.js";
 import { startEvents } from "./events.js";
@@ -31,6 +32,7 @@ export function openCamera(camera) {
   });
   camera.onClose(() => {
     setFullScreen(false);
+    clearMessage();
     $("#event-picture").close();
   });
 }

@@ -86,7 +86,8 @@ export class Viewer {
     $("#wiping").hidden = view !== "wipe";
     setLamp($("#badge"), ...stateLamp(status, link));
     const lost = `No picture for ${Math.round(this.#freshness.age)} s. Reconnecting…`;
-    setText($("#stalled-for"), link === "stalled" ? lost : "Connecting…");
+    const why = link === "stalled" ? lost : "Connecting…";
+    setText($("#stalled-for"), status?.state === "stopped" ? "This camera is stopped." : why);
   }
 
   #saveSnapshot() {

@@ -30,6 +30,10 @@ _MOVING = (
     "--detect finds people and vehicles from a moving camera."
 )
 _NO_DEGREES = "watch.hot needs temperatures, and the thermal source gives none."
+_DEAF_ZONE = (
+    "Nothing can raise an event in the zone {!r}. The kinds person and vehicle need --detect, and "
+    "hot needs a limit."
+)
 
 
 class Lookout:
@@ -114,6 +118,7 @@ class Lookout:
             _NO_DEGREES: lacks_degrees and self.needs_degrees,
         }
         self._hindrances = [text for text, is_so in holds.items() if is_so]
+        self._hindrances += map(_DEAF_ZONE.format, self._watcher.deaf_zones)
         for text in set(self._hindrances) - self._told:
             self._told.add(text)
             logger.warning(text)

@@ -53,6 +53,13 @@ class Watcher:
         return bool(self._hot_spots.limits(self.zones))
 
     @property
+    def deaf_zones(self) -> list[str]:
+        """Those whose kinds of target are never found with these settings."""
+        found = {"warm", "person", "vehicle"} if self._naming else {"warm"}
+        limits, zones = self._hot_spots.limits(self.zones), self.zones.zones
+        return [z.name for z in zones if found.isdisjoint(z.kinds) and z.name not in limits]
+
+    @property
     def has_thermal(self) -> bool:
         return self._thermal is not None
 

@@ -155,6 +155,21 @@ def test_a_limit_without_degrees_is_a_problem():
     assert "needs temperatures" in lookout.problems[0]
 
 
+@pytest.mark.parametrize(
+    ("zone", "is_deaf"),
+    [
+        ({"kinds": ["person", "vehicle"]}, True),
+        ({"kinds": ["hot"]}, True),
+        ({"kinds": ["hot"], "hot": 80}, False),
+        ({"kinds": ["person", "warm"]}, False),
+    ],
+)
+def test_a_zone_that_could_never_raise_an_event_is_a_problem(zone, is_deaf):
+    lookout = Lookout(WatchSettings(zones=[{"name": "drive", **zone}]), "gate")
+    lookout(Scene(0, (200, 160), as_sent(YARD), celsius=np.zeros((160, 200), np.float32)))
+    assert ["zone 'drive'" in problem for problem in lookout.problems] == [True] * is_deaf
+
+
 @given(
     size=st.tuples(st.integers(16, 41), st.integers(16, 41)),
     box=st.tuples(*[st.integers(0, 15)] * 2, *[st.integers(1, 50)] * 2),

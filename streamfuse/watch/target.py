@@ -17,4 +17,5 @@ class Target:
     seen: float
     """When it was first and last seen. The box is carried on from the last sighting."""
     score: float | None = None
+    """The detector's highest so far."""
     celsius: float | None = None

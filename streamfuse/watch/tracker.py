@@ -33,6 +33,7 @@ class Track:
     moved: float
     """When its box last changed. A frozen picture hides how far it has gone since."""
     score: float | None = None
+    """The detector's highest."""
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(4))
     """Of each side of the box, so x and y come twice."""
     sightings: int = 1
@@ -121,7 +122,7 @@ class Tracker:
             score = None if scores is None else float(scores[index])
             if index in owners:
                 owners[index].follow(box, time)
-                owners[index].score = score
+                owners[index].score = score and max(score, owners[index].score or 0)
             elif score >= least_score if score is not None else not are_fragments[index]:
                 self.tracks.append(
                     Track(next(self._ids), kinds[index], box, time, time, time, score)

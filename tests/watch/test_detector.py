@@ -1,5 +1,6 @@
 import threading
 from dataclasses import replace
+from itertools import count
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from streamfuse.watch.detector import detect, tiles
 from streamfuse.watch.lookout import Lookout
 from streamfuse.watch.model import Yolox, load_model, model_file
 from streamfuse.watch.scene import Scene
+from streamfuse.watch.tracker import Tracker
 from streamfuse.watch.watcher import Watcher
 from testbed.cameras import wait_for
 from testbed.datasets import clip_frames
@@ -136,3 +138,10 @@ def test_a_failed_download_names_the_remedy(monkeypatch, tmp_path):
         StreamfuseError, match=r"fetch object_detection_yolox_2022nov.onnx.*--model"
     ):
         model_file(None)
+
+
+def test_a_track_keeps_the_score_that_made_it_a_target():
+    tracker = Tracker(count(1))
+    for step, score in enumerate([0.6, 0.3, 0.4]):
+        tracker.update(WALKER[None] * 1.0, 0.2 * step, ["person"], [score], least_score=0.5)
+    assert [track.score for track in tracker.tracks] == [0.6]

@@ -15,6 +15,13 @@ from streamfuse.redaction import redact
 IS_LOCATION = object()
 Location = Annotated[str | None, IS_LOCATION]
 """A path, pattern or address. In a file, a relative path starts at the file's own folder."""
+_PLAIN_REASONS = {
+    "model_type": "it should hold keys, each on an indented line as `key: value`",
+    "tuple_type": "it should be a list, in [square brackets]",
+    "float_parsing": "it should be a plain number",
+    "int_parsing": "it should be a whole number",
+}
+"""For the errors that pydantic words in Python's terms."""
 
 
 def checked_word(text: str) -> str:
@@ -90,8 +97,7 @@ def _explain(model: type[Section], problem: ErrorDetails) -> str:
     if problem["type"] == "missing":
         return f"{key} is missing."
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    if problem["type"] == "model_type":
-        reason = "it should hold keys, each on an indented line as `key: value`"
+    reason = _PLAIN_REASONS.get(problem["type"], reason)
     if isinstance(problem["input"], Mapping) and problem["type"] == "value_error":
         return f"{key or 'the settings'}: {reason.rstrip('.')}."
     given = "empty" if problem["input"] is None else reprlib.repr(problem["input"])

@@ -79,6 +79,8 @@ BOMB = "a: &a [x, x]\n" + "".join(
         ("ir: {crop: [1, 2]}", "X,Y,WIDTH,HEIGHT"),
         ("preset: best", "no preset 'best'"),
         ("version: 2", "version is 2"),
+        ("watch: {zones: [{name: a, kinds: person}]}", "should be a list, in .square brackets"),
+        ("watch: {min_duration: 2s}", "is '2s', but it should be a plain number"),
         ("view: tint", "view is 'tint', but it should hold keys"),
         ("ir: a\nvis: b\nir: c", "line 3: the key 'ir' appears twice"),
         ("view:\n\tcolour: tint", "line 2: there is a tab"),

@@ -14,12 +14,18 @@ def centres(boxes: np.ndarray) -> np.ndarray:
 
 
 def areas(boxes: np.ndarray) -> np.ndarray:
-    return _product(np.maximum(sizes(boxes), 1e-6))
+    sides = np.maximum(sizes(boxes), 1e-6)
+    return sides[..., 0] * sides[..., 1]
 
 
 def common_area(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    low = np.maximum(one[..., :2], other[..., :2])
-    return _product(np.maximum(np.minimum(one[..., 2:4], other[..., 2:4]) - low, 0))
+    # Axis by axis, since NumPy is slow over a last axis of two.
+    width, height = (
+        np.minimum(one[..., axis + 2], other[..., axis + 2])
+        - np.maximum(one[..., axis], other[..., axis])
+        for axis in (0, 1)
+    )
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def overlap(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -45,7 +51,3 @@ def in_pixels(box: np.ndarray) -> tuple[int, int, int, int]:
     """As x, y, width and height."""
     left, top, right, bottom = map(round, box.tolist())
     return left, top, max(right - left, 1), max(bottom - top, 1)
-
-
-def _product(sides: np.ndarray) -> np.ndarray:
-    return sides[..., 0] * sides[..., 1]

@@ -25,7 +25,7 @@ def solids(
     faint = np.flatnonzero(is_faint.view(bool))
     pieces = labels.take(faint)
     boxes = _boxes_around(faint, pieces, count, plane.shape[1])
-    clear = np.bincount(labels[is_clear], minlength=count)
+    clear = np.bincount(pieces[is_clear.take(faint)], minlength=count)
     is_edge = (
         cv2.morphologyEx(plane - background, cv2.MORPH_GRADIENT, _NEIGHBOURS) > 1.2 * threshold
     )
@@ -65,13 +65,15 @@ def _is_new(now: np.ndarray, before: np.ndarray, owners: np.ndarray, count: int)
 
 def _joined(pieces: np.ndarray) -> np.ndarray:
     """A coat hides the heat between head, hands and legs, so each piece takes in those near it."""
-    gaps = np.maximum(pieces[:, None, :2], pieces[:, :2])
-    gaps -= np.minimum(pieces[:, None, 2:], pieces[:, 2:])
+    across, down = (
+        np.maximum.outer(start, start) - np.minimum.outer(end, end)
+        for start, end in zip(pieces.T[:2], pieces.T[2:], strict=True)
+    )
     widths, heights = sizes(pieces).T
     tall = heights[:, None]
     aside = np.where(heights < 0.4 * tall, 0.1 * tall, -0.3 * np.minimum.outer(widths, widths))
     above = np.minimum(0.8 * tall, 1.5 * np.minimum(widths, heights) + 0.15 * tall)
-    is_near = (gaps[..., 0] < aside) & (gaps[..., 1] < above)
+    is_near = (across < aside) & (down < above)
     neighbours: list[list[int]] = [[] for _ in pieces]
     for main, part in np.argwhere(is_near).tolist():
         neighbours[main].append(part)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from streamfuse.config.watch import Kind
-from streamfuse.watch.boxes import NO_BOXES, areas, centres, overlap, share_inside, sizes
+from streamfuse.watch.boxes import NO_BOXES, areas, centres, common_area, overlap, sizes
 
 _WARM: Kind = "warm"
 MEMORY_SECONDS = 2.0
@@ -109,9 +109,13 @@ class Tracker:
         expected = np.array([track.box_at(time) for track in self.tracks] or NO_BOXES)
         overlaps = overlap(expected[:, None], boxes)
         owners = self._match(expected, boxes, overlaps, kinds, time)
-        are_covered = ((share_inside(expected[:, None], boxes) > 0.7) & (overlaps > 0.1)).any(1)
-        are_parts = share_inside(boxes[:, None], expected) > 0.7
-        are_fragments = (are_parts & (areas(expected) > 3 * areas(boxes)[:, None])).any(1)
+        common, old, new = (
+            common_area(expected[:, None], boxes),
+            areas(expected)[:, None],
+            areas(boxes),
+        )
+        are_covered = ((common > 0.7 * old) & (overlaps > 0.1)).any(1)
+        are_fragments = ((common > 0.7 * new) & (old > 3 * new)).any(0)
         for track, where, is_covered in zip(self.tracks, expected, are_covered, strict=True):
             track.misses += 1
             # Warm things that cross make one patch, in which each is still there.
@@ -138,9 +142,10 @@ class Tracker:
         time: float,
     ) -> dict[int, Track]:
         """The track of each box that has one: the nearest first, and older tracks before new."""
-        lengths = np.maximum.outer(sizes(expected).max(1), sizes(boxes).max(1))
-        distances = np.linalg.norm(centres(expected)[:, None] - centres(boxes), axis=2) / lengths
-        ratios = abs(np.log(np.divide.outer(sizes(expected).max(1), sizes(boxes).max(1))))
+        old, new = sizes(expected).max(1), sizes(boxes).max(1)
+        apart = map(np.subtract.outer, centres(expected).T, centres(boxes).T)
+        distances = np.sqrt(sum(each**2 for each in apart)) / np.maximum.outer(old, new)
+        ratios = abs(np.subtract.outer(np.log(old), np.log(new)))
         reaches = np.array([_reach(track, time) for track in self.tracks])[:, None]
         are_new = np.array([time - track.since < 0.5 for track in self.tracks])[:, None]
         costs = distances + 0.3 * ratios - overlaps + 0.5 * are_new

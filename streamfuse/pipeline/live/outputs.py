@@ -67,7 +67,7 @@ class Outputs:
         self._config, self._cameras = config, cameras
         self._encoders = SharedEncoders(config.threads)
         self.archive: Archive | None = None
-        self._has_begun = False
+        self._has_begun = self._was_fusing = False
         self._stream_size: Size | None = None
         for number, sink in enumerate(own, 1):
             self._add(f"own_{number}", sink, _OWN_QUEUE_LENGTH)
@@ -124,9 +124,7 @@ class Outputs:
         self._has_begun |= bool(sample.visible_frame or is_overdue)
         light, streamed = sample.without_sources(), None
         for kind, worker in self.workers.items():
-            if not sample.needs_picture and kind != "web" and worker.sink.needs_picture:
-                continue  # It has only just asked, and waits for a picture that is fused.
-            if not sample.needs_picture and kind == "stream":
+            if not (sample.needs_picture or self._takes_unfused(kind, sample)):
                 continue
             if isinstance(worker.sink, Screen) or (self._has_begun and kind.startswith("own_")):
                 worker.offer(sample)
@@ -135,6 +133,7 @@ class Outputs:
                 worker.offer(light)
             elif self._has_begun and kind in ("publish", "pipe", "stream"):
                 worker.offer(streamed := streamed or self._at_stream_size(light, sample))
+        self._was_fusing = sample.needs_picture
 
     def finish(self, *, finished: bool) -> None:
         for worker in self.workers.values():
@@ -150,6 +149,12 @@ class Outputs:
             idleness = f"Nothing is being recorded in {sink.name}." if is_idle else None
             troubles[kind] = worker.problem or slowness or idleness
         return troubles
+
+    def _takes_unfused(self, kind: str, sample: Sample) -> bool:
+        """A sink that has only just asked for pictures waits for one that is fused."""
+        if kind == "web":  # It must hear that its last picture is old, but not at each frame.
+            return self._was_fusing or not sample.is_idle
+        return kind.startswith("own_") and not self.workers[kind].sink.needs_picture
 
     def _join(self) -> None:
         self.finish(finished=False)  # unless the run has told them otherwise

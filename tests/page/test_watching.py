@@ -19,7 +19,7 @@ SNAPSHOT = cv2.imencode(".jpg", flat(90, 96, 72))[1].tobytes()
 @pytest.fixture(scope="module")
 def settings(folder):
     write_segment(folder, RECORDED, [60] * 100 + [200] * 100)
-    zones = f"[{{name: '{DOOR}', polygon: [[0.1, 0.1], [0.4, 0.1], [0.4, 0.6]], kinds: [person]}}]"
+    zones = f"[{{name: '{DOOR}', polygon: [[0.1, 0.1], [0.4, 0.1], [0.4, 0.6]], kinds: [warm]}}]"
     return f"{{web: 0, record: {{folder: ., name: gate}}, watch: {{zones: {zones}}}}}"
 
 
@@ -80,4 +80,4 @@ def test_a_zone_is_drawn_reshaped_and_deleted(page, live, screen):
     page.click("#zone-list li + li [aria-label=Delete]")
     page.click("#save-zones")
     wait_for(lambda: list(zones()) == [DOOR])
-    assert zones()[DOOR].kinds == ("person",)
+    assert zones()[DOOR].kinds == ("warm",)

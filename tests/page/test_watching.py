@@ -36,6 +36,10 @@ def test_an_event_appears_as_it_happens_and_plays(page, live):
     assert page.shows("#zones .active")
     assert not page.shows("main img")
     wait_for(lambda: page.level("#events canvas") == 90)
+    page.set_network(offline=True)
+    wait_for(lambda: page.text("#happening") == "" and "now" not in page.text("#events"))
+    page.set_network()
+    page.wait_for_text("#events", "now")
     live.lookout.store.save(replace(going_on, phase="end"))
     page.wait_for_text("#events", "3 s")
     assert page.text("#happening") == ""

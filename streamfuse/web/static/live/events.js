@@ -26,10 +26,6 @@ export function startEvents(camera, { onNews, onChosen }) {
     );
     $("#no-events").hidden = events.length > 0;
     $("#older-events").hidden = events.length < limit || limit >= MOST;
-    announce(events);
-  }
-
-  function announce(events) {
     setItems($("#happening"), happening(events));
     onNews(events);
   }
@@ -58,9 +54,11 @@ export function startEvents(camera, { onNews, onChosen }) {
 
   show({ events: [] });
   $("#older-events").onclick = () => (limit += PAGE);
-  camera.onStatus((status) =>
-    status ? ($("#events-panel").hidden = !status.can.events) : announce([]),
-  );
+  camera.onStatus((status) => {
+    if (status) $("#events-panel").hidden = !status.can.events;
+    // Without the server, nothing is known to be going on.
+    else show({ events: [...rows.values()].map(({ event }) => ({ ...event, ongoing: false })) });
+  });
   camera.follow("events", show, () => ({ limit }));
   // One snapshot at a time leaves the browser's few connections to the live picture.
   camera.repeat(0.05, async () => {

@@ -85,7 +85,6 @@ def features(run: Run) -> Rows:
         "`fuse --colour tint`": (*fuse, "--colour=tint"),
         "`fuse --timestamp`": (*fuse, "--timestamp"),
         "`fuse --events --mark`": (*fuse, "--events={count}.jsonl", "--mark"),
-        "`align`": ("align", "--overwrite", "-o", "rig.yaml"),
         "`score --metrics Qabf`": ("score", "{count}.mp4", "--metrics=Qabf"),
     }
     for label, (command, *options) in cases.items():

@@ -132,3 +132,12 @@ def test_no_rectangle_shows_round_thermal(shared, preset):
     fuser = Fuser(preset)
     steps = [border_step(fuser, *pair[1:]) for pair in datasets.still_pairs("roadscene")[::3]]
     assert np.mean(steps) <= 2.5
+
+
+@both
+def test_a_dark_figure_among_bright_warm_things_is_not_cancelled(preset):
+    ir, vis = with_figure(plain(AMBIENT), level=130), plain(90)
+    vis[figure()] = 15
+    for left in (48, 90):
+        ir[40:80, left : left + 16], vis[40:80, left : left + 16] = 230, 240
+    assert abs(fuse(ir, vis, preset)[figure()].mean() - 90) > 35

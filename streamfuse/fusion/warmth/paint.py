@@ -48,6 +48,8 @@ def _paint(
     fill = _FILL * darkness * maximum(behind - _BLACK - vis, 0)
 
     up = fitted(wanted, CEILING - vis - fill)
+    # Part of the paint would only lift a dark pixel to its ground's level.
+    up *= 1 - ramp(ground - vis, 10, 40) * ramp(brighter, 0.85, 0.55)
     lacking = maximum(minimum(wanted, DEEPEST) - 1.2 * maximum(ground - vis - 8, 0), 0)
     down = fitted(lacking, vis - _FLOOR)
     paint = fill + relief + brighter * up - darker * down

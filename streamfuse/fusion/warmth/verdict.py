@@ -23,7 +23,9 @@ _STEEPEST = 0.9
 """Of the paint's slope: the most for thermal's outlines, which would otherwise leave a halo."""
 _SEEN = (0.14, 0.36)
 """The likeness of outlines from which a thing may be seen already, and surely is."""
-_LEFT_ALONE, _DETAIL_LEFT_ALONE = 0.8, 0.55
+_PLAIN = (5.0, 10.0)
+"""The visible gradient from which it may be seen well, and surely is."""
+_LEFT_ALONE, _DETAIL_LEFT_ALONE = 0.72, 0.55
 """How much of the paint, and of thermal's detail, a thing that is seen already goes without."""
 _NO_ROOM = 228.0
 """On a ground as bright as this, a thing can stand out only by being darker."""
@@ -70,14 +72,14 @@ def _brightness(seen: Evidence[Value], wanted: Value, last: Value | None) -> Val
     Half-way it would vanish, so the change is abrupt, and a thing keeps the sign that it has.
     """
     room = _NO_ROOM - seen.ground
-    outweighed = minimum(0.7 * (wanted + 10), room * abs(room) * (1 / 180))
+    outweighed = minimum(0.6 * (wanted + 10), room * abs(room) * (1 / 180))
     dark_outlines = _DARK_OUTLINES * ramp(seen.ground, *LIT) * ramp(-seen.correlation, 0.15, 0.5)
     # A thing that is a little paler than a ground without room is still drawn darker.
     contrast = seen.contrast - clip(seen.contrast, 0, 25)
     lead = (contrast + outweighed - dark_outlines) / (1 + 0.25 * abs(seen.contrast))
     if last is not None:
         lead += minimum(_STAYS_BRIGHT * last, _STAYS_DARK * last)
-    return ramp(lead, -0.5, 0.5)
+    return ramp(lead, -0.1, 0.1)
 
 
 def _detail_sign(seen: Evidence[Value], is_thing: Value, bright: Value) -> Value:
@@ -114,7 +116,7 @@ def decide(
     bright = _brightness(seen, wanted, last_sign)
     is_thing = ramp(seen.warmth * heat.gain, 15, 40)
 
-    shown = ramp(seen.likeness, *_SEEN) * ramp(seen.ground, *LIT)
+    shown = ramp(seen.likeness, *_SEEN) * ramp(seen.ground, *LIT) * ramp(seen.detail, *_PLAIN)
     # Part of the paint on a dark thing would only take its contrast away.
     shown *= 1 - bright * ramp(-seen.contrast, 0, 10)
     is_lone = ramp(seen.warmth / (heat.clutter + 5), *_LONE)
@@ -128,11 +130,12 @@ def decide(
     forms = clip(heat.forms * heat.gain, *_RELIEF)
     blank = is_blank * (1 - darkness) * (1 - heat.sky)
     is_marked = ramp(seen.warmth, *_PLAINLY_WARM) * ramp(heat.clutter * heat.gain, *_UNCLUTTERED)
+    is_undecided = 4 * bright * (1 - bright)
     verdict = Verdict(
         strength,
         brighter=painted * bright,
         darker=painted * (1 - bright) * needed,
-        hue=painted * needed * (1 - shown) * is_marked,
+        hue=maximum(painted * needed * (1 - shown), is_undecided) * is_marked,
         darkness=darkness * heat.inland,
         relief=_RELIEF_SHARE * forms * blank * heat.inland,
         trust=_detail_sign(seen, is_thing, bright) * details * (1 - _DETAIL_LEFT_ALONE * shown),

@@ -1,7 +1,7 @@
 """Keeping a forked child from inheriting the locks and half-done work of other threads.
 
 A fork first waits for the threads that are inside `fusing()` or `loading()`. The sections are bare
-locks, one for each thread, because only those are left cleanly whenever Ctrl-C lands.
+locks, one for each thread, because a thread can enter those again wherever Ctrl-C has landed.
 """
 
 from __future__ import annotations

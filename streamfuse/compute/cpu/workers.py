@@ -18,20 +18,24 @@ class _Job:
         self.failures: list[BaseException] = []
         self._task: Callable[[int], None] | None = task
         self._at_work = {thread: threading.Lock() for thread in range(1, threads)}
+        self._busy: set[int] = set()
 
     def help(self, thread: int) -> None:
         with self._at_work[thread]:
+            self._busy.add(thread)
             try:
                 if task := self._task:
                     task(thread)
             except BaseException as error:
                 self.failures.append(error)
+            self._busy.remove(thread)
 
     def close(self) -> None:
         """Turn away the helpers that have not begun, and wait for the others."""
         self._task = None
-        for lock in self._at_work.values():
-            with lock:
+        # Ctrl-C can leave a lock held, so none is taken unless its helper has it now.
+        for thread in list(self._busy):
+            with self._at_work[thread]:
                 pass
 
 

@@ -98,10 +98,10 @@ def can_place(settings: AlignSettings, ir_size: Size, vis_size: Size) -> bool:
 
 def not_aligned(ir_size: Size, vis_size: Size, reason: str) -> NotAlignedError:
     return NotAlignedError(
-        f"{name_sizes(ir_size, vis_size)} differ in shape, and {reason}. Make a rig with "
-        "`streamfuse align`, from a clearer scene or with --point, and pass it with --rig; or cut "
-        "both to the same view with --ir-crop and --vis-crop; or stretch thermal over the visible "
-        "picture with --align off."
+        f"{name_sizes(ir_size, vis_size)} differ in shape, and {reason}. Make a rig by clicking "
+        "matching points with `streamfuse align --web`, or with `streamfuse align` on a clearer "
+        "scene, and pass it with --rig; or cut both to the same view with --ir-crop and "
+        "--vis-crop; or stretch thermal over the visible picture with --align off."
     )
 
 

@@ -100,7 +100,7 @@ def test_the_same_shape_with_no_answer_is_taken_as_registered(caplog):
 
 
 def test_another_shape_with_no_answer_stops():
-    with pytest.raises(InputError, match=r"differ in shape.*--point.*--ir-crop.*--align off"):
+    with pytest.raises(InputError, match=r"differ in shape.*align --web.*--ir-crop.*--align off"):
         resolve(Camera(0, seed=1), Camera(1))
 
 

@@ -87,4 +87,5 @@ def _consensus(
     normal = rows.swapaxes(1, 2) @ rows + np.diag([1e-3, 1e-3, 1, 1, 400])
     trials = np.linalg.solve(normal, rows.swapaxes(1, 2) @ shifts[triples].reshape(_TRIALS, 6, 1))
     trials = np.vstack([np.zeros(8), np.pad(trials[..., 0], ((0, 0), (0, 3)))])
-    return trials[matches.support((basis @ trials.T).transpose(2, 0, 1)).argmax()]
+    proposed = np.moveaxis(trials @ basis.transpose(1, 2, 0), 0, -1)
+    return trials[matches.support(proposed).argmax()]

@@ -45,7 +45,7 @@ def search_at_once(scene: Scene) -> "Future[Mapping]":
 
 
 class Follower:
-    """Call `update` with each pair of one video, or once with a still.
+    """Call `update` with each pair of one video, or once if it `is_still`.
 
     `mask` is thermal-sized, and 0 where the picture is hidden. With further `guesses`, the
     rig is a guess too, and counts as contradicted until the pictures bear one of them out.
@@ -59,12 +59,13 @@ class Follower:
         mask: np.ndarray | None = None,
         guesses: Sequence[Rig] = (),
         search: Search = search_at_once,
+        is_still: bool = False,
     ) -> None:
         self.is_contradicted = self.is_guessed = bool(guesses)
         """Whether thermal must not be shown, as the rig is wrong and no better one is known."""
         self.moves = 0
         """How many zooms, bumps and new mappings there have been."""
-        self._mask, self._search = mask, search
+        self._mask, self._search, self._is_still = mask, search, is_still
         self._overlay = self._settled = self._first = Overlay(rig, mask)
         self._others = [self._overlay.of(other) for other in guesses]
         self._parallax = Parallax()
@@ -95,6 +96,9 @@ class Follower:
         # An overlay knows a pair by identity, and a caller may use its buffers again.
         ir, vis = ir.view(), vis.view()
         if not (self._first.is_usable or self.is_guessed) or self._is_stale(ir):
+            return
+        if self._is_still:  # No later pair needs corners to track, or a glance to compare with.
+            self._check(ir, vis)
             return
         # A passing lorry has a mapping of its own, so a search waits until it would be gone.
         if self._is_questioned and not (self._fitted and self._since(self._fitted[1]) < _PATIENCE):
@@ -211,7 +215,8 @@ class Follower:
         else:
             self._doubt_since = math.inf
             self.is_contradicted &= self._since(self._contradicted_at) < _LAPSE
-        self._glance = glance(self._overlay, ir, vis)
+        if not self._is_still:
+            self._glance = glance(self._overlay, ir, vis)
         if check and check.is_telling and not self.is_contradicted:
             self._parallax.look_wide(self._overlay, check.ir, check.votes)
 

@@ -63,10 +63,11 @@ class Matches:
 
     def support(self, shifts: np.ndarray) -> np.ndarray:
         """The mean correlation under each of M×N×2 proposed shifts."""
-        x, y = np.moveaxis(np.rint(shifts).astype(int) + self.radius, -1, 0)
-        last = 2 * self.radius
-        values = self.surfaces[np.arange(len(self.centres)), y.clip(0, last), x.clip(0, last)]
-        return (values * (np.abs(shifts).max(axis=-1) < self.radius)).mean(axis=-1)
+        (count, side, _), radius = self.surfaces.shape, self.radius
+        x, y = np.moveaxis(shifts, -1, 0)
+        cells = np.rint(y) * side + np.rint(x) + (np.arange(count) * side + radius) * side + radius
+        values = self.surfaces.take(cells.astype(int), mode="clip")
+        return (values * (np.maximum(abs(x), abs(y)) < radius)).mean(axis=-1)
 
 
 def match_patches(scene: Scene, homography: np.ndarray, layout: PatchLayout) -> Matches | None:
@@ -101,7 +102,8 @@ def match_patches(scene: Scene, homography: np.ndarray, layout: PatchLayout) -> 
 
 
 def _energy(field: np.ndarray, corners: np.ndarray, patch: int) -> np.ndarray:
-    sums = cv2.integral(cv2.transform(field * field, np.ones((1, 2))), sdepth=cv2.CV_64F)
+    squares = field * field
+    sums = cv2.integral(squares[..., 0] + squares[..., 1], sdepth=cv2.CV_64F)
     x, y = corners.T
     return sums[y + patch, x + patch] - sums[y, x + patch] - sums[y + patch, x] + sums[y, x]
 

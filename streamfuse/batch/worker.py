@@ -21,6 +21,7 @@ from streamfuse.errors import StreamfuseError
 if TYPE_CHECKING:
     from streamfuse.fusion.fuser import RegisteredFuser
 
+_KEPT_BYTES = 32 << 20
 _thread = threading.local()
 """A Dask worker may run several tasks at once, each on its own thread."""
 
@@ -36,6 +37,7 @@ def perform(threads: int | None, task: Callable[..., Any], *arguments: object) -
     """Run a task. `threads` holds the libraries of the whole process to that many."""
     if threads:
         _limit_libraries(threads)
+    _keep_freed_memory()
     logging.getLogger("streamfuse").addFilter(_keep_for_reply)
     reply = _thread.reply = Reply()
     try:
@@ -60,6 +62,12 @@ def _keep_for_reply(record: logging.LogRecord) -> bool:
 def _limit_libraries(threads: int) -> None:
     cv2.setNumThreads(threads)
     threadpool_limits(threads)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc keeps twice the largest block freed so far, and takes page faults for the rest."""
+    bytes(_KEPT_BYTES // 2)
 
 
 def kept_fuser(config: Config) -> "RegisteredFuser":

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import get_args
 
 import numpy as np
@@ -21,6 +22,7 @@ class UnknownPaletteError(InputError):
     pass
 
 
+@lru_cache(maxsize=8)
 def spread_points(shape: tuple[int, ...], count: int) -> np.ndarray:
     """Rows and columns, 2×`count`.
 
@@ -28,7 +30,9 @@ def spread_points(shape: tuple[int, ...], count: int) -> np.ndarray:
     line up with a sensor's column noise.
     """
     steps = np.outer([0.7548776662, 0.5698402910], np.arange(count)) + 0.5
-    return (steps % 1 * np.reshape(shape, (2, 1))).astype(np.intp)
+    points = (steps % 1 * np.reshape(shape, (2, 1))).astype(np.intp)
+    points.flags.writeable = False
+    return points
 
 
 class PaletteReader:

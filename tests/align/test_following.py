@@ -119,6 +119,17 @@ def test_a_still_of_two_places_contradicts_and_one_of_darkness_does_not():
         assert follower.displacement is None
 
 
+@pytest.mark.parametrize("changes", [{}, {"ir": translation(4, 0)}, {"vis": translation(30, 9)}])
+def test_a_still_is_aligned_as_a_videos_first_pair_is(changes):
+    still, video = Follower(RIG, is_still=True), Follower(RIG)
+    for follower in (still, video):
+        follower.update(*pair(**changes), 0)
+    assert np.array_equal(still.rig.homography, video.rig.homography)
+    np.testing.assert_equal(
+        *(each.displacement and vars(each.displacement) for each in (still, video))
+    )
+
+
 def test_a_true_rig_displaces_nothing():
     assert settled().displacement is None
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from streamfuse.capture import open_source
 from streamfuse.config.streams import OutputSettings
@@ -15,7 +15,7 @@ from streamfuse.errors import InputError
 from streamfuse.frame import Origin
 from streamfuse.pipeline import fuse_streams
 from streamfuse.pipeline.live import fuse_live
-from streamfuse.sinks.images import encode_image
+from streamfuse.sinks.images import encode_array, encode_image
 from streamfuse.sinks.metadata.stills import metadata_for
 from streamfuse.sinks.metadata.subtitles import cues_beside
 from streamfuse.sinks.opening import open_sink
@@ -73,6 +73,16 @@ def test_a_still_keeps_its_place_and_time_and_names_no_one(tmp_path, suffix):
         assert b"OpticalCenter" in image.info["xmp"]
     assert b"SECRET" not in path.read_bytes()
     assert np.abs(read_frames(path)[0].to_rgb().astype(int) - frame.to_rgb()).mean() < 2
+
+
+def test_a_png_may_hold_its_position_after_the_pixels(tmp_path):
+    exif = Image.Exif()
+    exif[Ifd.GPSInfo] = POSITION
+    path, chunk = saved(tmp_path / "in.png", encode_array(texture(), ".png")), io.BytesIO()
+    PngImagePlugin.putchunk(chunk, b"eXIf", exif.tobytes()[6:])
+    plain = path.read_bytes()
+    path.write_bytes(plain[:-12] + chunk.getvalue() + plain[-12:])
+    assert written(tmp_path / "out.jpg", *read_frames(path)).holds_position
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "WEBP"])

@@ -69,7 +69,7 @@ class Alignment:
         """Cameras are followed only from then on, so that the first picture is not held up."""
         self._searches = SimpleQueue[tuple[Scene, Future[Mapping]]]()
         self._time, self._held_until = 0.0, -math.inf
-        self._are_stills = False
+        self._are_stills = self._is_one_pair = False
         self._file: Path | None = None
         self._lock = threading.Lock()
 
@@ -88,7 +88,7 @@ class Alignment:
         are_stills: bool = False,
     ) -> None:
         """Settle on a mapping before the first frame: `known`, or else what the recordings show."""
-        self._are_stills = are_stills
+        self._are_stills, self._is_one_pair = are_stills, thermal.is_still and visible.is_still
         if are_stills:
             if not self._quiet:
                 logger.info("The images show different scenes, so each pair is taken on its own.")
@@ -170,7 +170,8 @@ class Alignment:
         start, followed = self._steps[-1], self._followed
         if followed is None or followed.start is not start:
             search = self._search_later if self._is_live else None
-            followed = self._followed = FollowedMapping(start, sizes, search)
+            is_still = self._are_stills or self._is_one_pair
+            followed = self._followed = FollowedMapping(start, sizes, search, is_still=is_still)
         if not is_held:
             moves = followed.moves
             followed.update(sample.thermal, sample.visible.luma, sample.time)

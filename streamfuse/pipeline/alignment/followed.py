@@ -1,5 +1,7 @@
 """A mapping as it stands now, after the zooms, bumps and changes of size since it was set."""
 
+from functools import partial
+
 import numpy as np
 
 from streamfuse.align.displacement import Displacement
@@ -24,10 +26,15 @@ class FollowedMapping:
     """`sizes` are those of frames that `start` suits. Later frames may have any."""
 
     def __init__(
-        self, start: AlignSettings, sizes: tuple[Size, Size], search: Search | None = None
+        self,
+        start: AlignSettings,
+        sizes: tuple[Size, Size],
+        search: Search | None = None,
+        *,
+        is_still: bool = False,
     ) -> None:
         self.start = self.settings = start
-        self._search = search or search_at_once
+        self._follow = partial(Follower, search=search or search_at_once, is_still=is_still)
         self._first = self._shown = self._trusted = Rig.from_settings(start, *sizes)
         self._by_sizes = {sizes: self._first}
         self._follower: Follower | None = None
@@ -57,8 +64,7 @@ class FollowedMapping:
             self._earlier_moves = self.moves
             known = self._by_sizes.get(sizes)
             rig, *others = [known] if known else reframed(self._trusted, *sizes)
-            follower = Follower(rig, mask=thermal.weight, guesses=others, search=self._search)
-            self._follower = follower
+            follower = self._follower = self._follow(rig, mask=thermal.weight, guesses=others)
         with ONE_BLAS_THREAD:
             follower.update(thermal.plane, visible, time)
         rig = follower.rig

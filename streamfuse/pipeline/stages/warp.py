@@ -1,6 +1,9 @@
 """Bringing thermal into the visible camera's view, on the working grid."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +15,9 @@ from streamfuse.pipeline.stages.stage import Context, Stage
 from streamfuse.prepare.placement import Placement
 from streamfuse.prepare.shutter import FrozenShutter
 from streamfuse.sample import Sample, WarpedThermal
+
+_LAST_PLACEMENTS = WeakKeyDictionary[object, tuple[object, Placement]]()
+"""By fuser. A batch lends one to run after run, and its pairs mostly lie alike."""
 
 
 class WarpThermal(Stage):
@@ -65,15 +71,22 @@ class WarpThermal(Stage):
         if self._placement is None or self._placement[0] != key:
             halvings = self._halvings.get(vis_size, self.context.config.halvings)
             earlier = self._cropped.get(vis_size)
-            self._placement = (
-                key,
-                Placement(*key[:3], self._device, halvings=halvings, mask=mask, earlier=earlier),
-            )
+            make = partial(Placement, *key[:3], self._device, halvings=halvings)
+            if mask is None and earlier is None:
+                self._placement = key, self._shared((key, halvings), make)
+            else:
+                self._placement = key, make(mask=mask, earlier=earlier)
         placement = self._placement[1]
         self._halvings[vis_size] = placement.halvings
         if mapping.crop and mapping.has_mapping:
             self._cropped[vis_size] = placement
         return placement
+
+    def _shared(self, key: object, make: Callable[[], Placement]) -> Placement:
+        fuser = self.context.fuser
+        if fuser not in _LAST_PLACEMENTS or _LAST_PLACEMENTS[fuser][0] != key:
+            _LAST_PLACEMENTS[fuser] = key, make()
+        return _LAST_PLACEMENTS[fuser][1]
 
     def _displace(self, placement: Placement, displacement: Displacement | None) -> Placement:
         if self._displaced is None or self._displaced[:2] != (placement, displacement):

@@ -30,6 +30,7 @@ _OPTICS = """FocalLength FocalLengthIn35mmFilm DigitalZoomRatio FocalPlaneXResol
     FocalPlaneYResolution FocalPlaneResolutionUnit"""
 _PRIVATE = """Artist CameraOwnerName BodySerialNumber LensSerialNumber CameraSerialNumber"""
 _SHORTEST_SECRET = 4
+_PNG_CHUNKS = b"eXIf", b"iTXt", b"tEXt", b"zTXt"
 _HEIC = re.compile(rb"....ftyp", re.DOTALL)
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -104,9 +105,16 @@ def _read(path: Path) -> _Stored:
             exif.load(found.get("exif") or b"")
         else:
             image = Image.open(file)
-            exif, found = image.getexif(), image.info
+            exif, found = _exif_of(image, path), image.info
         tags = dict(exif), exif.get_ifd(_Ifd.Exif), exif.get_ifd(_Ifd.GPSInfo)
     return _Stored(*tags, Xmp.parse(found.get("xmp") or b""), found.get("icc_profile") or b"")
+
+
+def _exif_of(image: Image.Image, path: Path) -> Image.Exif:
+    """Pillow decodes a whole PNG in case metadata follows the pixels, which most do not have."""
+    if image.format == "PNG" and not any(map(path.read_bytes().__contains__, _PNG_CHUNKS)):
+        return Image.Exif()
+    return image.getexif()
 
 
 def _cleaned(stored: _Stored, origin: Origin, size: tuple[int, int]) -> StillMetadata | None:

@@ -70,7 +70,7 @@ def as_range(name: str, ends: Any) -> Range[float]:
     return Range(*map(float, ends))
 
 
-class Glance(NamedTuple):
+class ArraySummary(NamedTuple):
     """What the host knows of an array."""
 
     samples: np.ndarray
@@ -98,7 +98,7 @@ def _sample_positions(library: ModuleType, gpu: int | None, shape: Shape) -> tup
     return tuple(axis if gpu is None else library.asarray(axis, blocking=True) for axis in axes)
 
 
-def glance(arrays: list[Array]) -> list[Glance]:
+def glance(arrays: list[Array]) -> list[ArraySummary]:
     """Look at each array. All that lie on a GPU share one read, the only one in a frame."""
     parts = [_summary(array) for array in arrays]
     on_gpu = [index for index, part in enumerate(parts) if library_of(part) is not np]
@@ -107,7 +107,7 @@ def glance(arrays: list[Array]) -> list[Glance]:
         for index in on_gpu:
             parts[index], joined = np.split(joined, [parts[index].size])
     count = _SAMPLE_GRID[0] * _SAMPLE_GRID[1]
-    return [Glance(part[:count].reshape(_SAMPLE_GRID), tuple(part[count:])) for part in parts]
+    return [ArraySummary(part[:count].reshape(_SAMPLE_GRID), tuple(part[count:])) for part in parts]
 
 
 def _summary(array: Array) -> Array:

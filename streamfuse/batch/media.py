@@ -9,6 +9,7 @@ from streamfuse.batch.records import STATE_FOLDER
 from streamfuse.capture.clips import files_at, is_pattern, is_video
 from streamfuse.capture.images import is_image, is_table, natural_order
 from streamfuse.errors import InputError
+from streamfuse.paths import exists, is_file, unreadable
 
 _RECORDING_SUFFIXES = (".seq", ".csq", ".bag", ".mcap")
 
@@ -27,8 +28,15 @@ class Media:
 
 def find_media(name: str | os.PathLike[str], other: str | os.PathLike[str]) -> Media:
     """Without hidden files, any batch's outputs, or the `other` camera's folder inside this one."""
+    try:
+        return _find_media(name, other)
+    except OSError as error:
+        raise unreadable(error) from None
+
+
+def _find_media(name: str | os.PathLike[str], other: str | os.PathLike[str]) -> Media:
     path, root = _expanded(name), root_of(name)
-    if not (os.fspath(name) and (path.is_dir() or is_pattern(path))):
+    if not (os.fspath(name) and (is_pattern(path) or (exists(path) and path.is_dir()))):
         raise InputError(
             f"{name} is not a folder. Give folders, or patterns in quotes, or use `streamfuse "
             "fuse` for one pair."
@@ -66,7 +74,7 @@ def _expanded(name: str | os.PathLike[str]) -> Path:
 def _is_searched(folder: Path) -> bool:
     if folder.name[0] in ".$@" or folder.name in ("lost+found", "System Volume Information"):
         return False
-    return not os.path.isdir(folder / STATE_FOLDER)  # noqa: PTH112 (Path's raises if it may not look)
+    return not (folder / STATE_FOLDER).is_dir()
 
 
 def _matched(root: Path, pattern: Path) -> Iterator[Path]:
@@ -79,7 +87,7 @@ def _walked(root: Path, other: Path) -> Iterator[Path]:
     searched = [root.resolve()]
 
     def refuse(error: OSError) -> None:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
+        raise error
 
     def is_wanted(folder: Path) -> bool:
         if not _is_searched(folder):
@@ -94,5 +102,5 @@ def _walked(root: Path, other: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(root, onerror=refuse, followlinks=True):
         folders[:] = sorted(name for name in folders if is_wanted(Path(parent, name)))
         for name in sorted(names, key=natural_order):
-            if name[0] != "." and (path := Path(parent, name)).is_file():
+            if name[0] != "." and is_file(path := Path(parent, name)):
                 yield path

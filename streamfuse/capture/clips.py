@@ -10,6 +10,7 @@ from pathlib import Path
 
 from streamfuse.capture.clock import time_in_name
 from streamfuse.errors import InputError
+from streamfuse.paths import is_file, unreadable
 
 logger = logging.getLogger("streamfuse")
 
@@ -43,7 +44,10 @@ def files_at(path: Path) -> list[Path]:
         found = path.iterdir()
     else:
         return [path]
-    return sorted(file for file in found if file.name[0] != "." and file.is_file())
+    try:
+        return sorted(file for file in found if file.name[0] != "." and is_file(file))
+    except OSError as error:
+        raise unreadable(error) from None
 
 
 def of_one_camera(name: Path, clips: Sequence[Path]) -> list[Path]:

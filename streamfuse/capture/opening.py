@@ -12,6 +12,7 @@ from streamfuse.capture.sequence import SequenceSource
 from streamfuse.capture.source import Source
 from streamfuse.config.streams import SourceSettings, names_camera
 from streamfuse.errors import InputError
+from streamfuse.paths import exists
 
 logger = logging.getLogger("streamfuse")
 
@@ -82,7 +83,7 @@ def _open_path(path: Path, fps: float | None, threads: int | None, clock: str) -
         return _open_bag(bag, "/".join(path.relative_to(bag).parts))
     if path.is_dir() or is_pattern(path):
         return _open_series(path, fps, threads, clock)
-    if not path.exists():
+    if not exists(path):
         raise InputError(f"{path} does not exist. Check the name and the folder.")
     return _open_file(path, fps, threads)
 

@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from streamfuse.errors import InputError, StreamfuseError
+from streamfuse.paths import exists
 
 logger = logging.getLogger("streamfuse")
 
@@ -65,7 +66,7 @@ class Destination:
             raise InputError(f"{self.path} would write into a folder of inputs. Name another.")
 
     def _refuse_existing(self) -> None:
-        if not self.target.exists():
+        if not exists(self.target):
             return
         if not (self.target.is_dir() if self._is_folder else self.target.is_file()):
             kind = "folder" if self._is_folder else "regular file"

@@ -30,13 +30,15 @@ class Address:
         _check_place(place, self.scheme)
         user, colon, password = map(unquote, credentials.partition(":"))
         user = user or login.user or ""
+        home = "the address"
         if not colon or login.password_file or login.password_env:
             password = _password(login, variable)
+            home = "its password_file" if login.password_file else login.password_env or variable
         if not user and (login.password_file or login.password_env):
             raise InputError(f"{self.name} has a password but no user. Add USER@ before the host.")
         prefix = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user else ""
         self.url = f"{self.scheme}://{prefix}{place}"
-        self.login_remedy = _login_remedy(user, password, login, variable)
+        self.login_remedy = _login_remedy(user, password, home, login.password_env or variable)
         """What to do if the login is refused."""
         self.is_encrypted = self.scheme in ("rtsps", "https")
         self.trust = Trust(login)
@@ -45,11 +47,10 @@ class Address:
         return InputError(f"{self.name} refused the user name or password. {self.login_remedy}")
 
 
-def _login_remedy(user: str, password: str, login: LoginSettings, variable: str) -> str:
+def _login_remedy(user: str, password: str, home: str, variable: str) -> str:
     if user and password:
-        place = "its password_file" if login.password_file else login.password_env
-        return f"Check the user name, and the password{f' in {place}' if place else ''}."
-    place = f"{login.password_env or variable} or a password_file"
+        return f"Check the user name, and the password in {home}."
+    place = f"{variable} or a password_file"
     if user:
         return f"No password was given. Put it in {place}."
     return f"Put USER@ before the host, and the password in {place}."

@@ -9,7 +9,7 @@ from streamfuse.config.streams import LoginSettings
     [
         ("", {}, "Put USER@ before the host"),
         ("guard@", {}, f"No password was given. Put it in {PASSWORD_VARIABLE}"),
-        ("guard:s3cret@", {}, "Check the user name, and the password."),
+        ("guard:s3cret@", {}, "Check the user name, and the password in the address."),
         ("guard@", {"password_env": "GATE"}, "the password in GATE."),
         ("guard@", {"password_file": "gate.txt"}, "the password in its password_file."),
     ],

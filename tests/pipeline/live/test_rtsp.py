@@ -54,7 +54,8 @@ def test_a_frozen_server_to_publish_to_stalls_nothing(rtsp):
         rtsp.resume()
 
 
-def test_a_wrong_password_to_publish_with_stops_the_run(rtsp):
-    config = quick_config(publish=rtsp.url("other", "poster:wrong"), live={"duration": 30})
+def test_a_wrong_password_to_publish_with_stops_the_run(rtsp, monkeypatch):
+    monkeypatch.setenv("STREAMFUSE_PUBLISH_PASSWORD", "wrong")
+    config = quick_config(publish=rtsp.url("other", "poster"), live={"duration": 30})
     with pytest.raises(InputError, match=r"refused.*STREAMFUSE_PUBLISH_PASSWORD"):
         fuse_live(FakeCamera(), FakeCamera(), config=config)

@@ -21,7 +21,7 @@ _COLOURS = ("natural", "grey", "tint", "palette")
 _HELP = (
     "1 fused   2 thermal   3 visible   4 side by side   5 wipe\n"
     "- + balance   C colour   F full screen   H help   Q quit\n"
-    "arrows shift   , . rotate   Page Up/Down scale   U undo   S save the rig"
+    "arrows shift   , . rotate   Page Up/Down scale   U undo   R reset   S save the rig"
 )
 _MESSAGE_SECONDS = 4.0
 
@@ -120,7 +120,8 @@ class Window(Screen):
             pygame.K_PERIOD: partial(controls.nudge, degrees=0.1),
             pygame.K_PAGEUP: partial(controls.nudge, scale=1.005),
             pygame.K_PAGEDOWN: partial(controls.nudge, scale=1 / 1.005),
-            pygame.K_u: controls.undo_nudges,
+            pygame.K_u: controls.undo_nudge,
+            pygame.K_r: controls.undo_nudges,
             pygame.K_s: lambda: self._say(f"Saved to {controls.save_rig()}"),
         }
 

@@ -49,6 +49,21 @@ def test_keys_switch_the_view_and_work_the_controls(fullscreen):
     assert status["alignment"]["nudged"]
 
 
+@pytest.mark.parametrize(("key", "presses"), [(pygame.K_u, 2), (pygame.K_r, 1)])
+def test_u_takes_back_one_nudge_and_r_all(key, presses):
+    watcher = Watcher()
+    with Live(FakeCamera(), FakeCamera(), watcher, config=quick_config()) as live:
+        watcher.wait_for_fusion()
+        window = Window(live, fullscreen=False)
+        window.open(FakeCamera())
+        levels(window, pygame.K_LEFT, pygame.K_UP)
+        for _ in range(presses):
+            assert live.status()["alignment"]["nudged"]
+            levels(window, key)
+        window.close(finished=True)
+        assert not live.status()["alignment"]["nudged"]
+
+
 def test_q_ends_the_run(monkeypatch):
     plain = Window.write_sample
 

@@ -215,8 +215,12 @@ class Tab:
     def choose(self, selector, value):
         """For the fields whose pickers are the browser's own."""
         self.reveal(selector)
-        self.evaluate(f"document.querySelector({json.dumps(selector)}).value = {json.dumps(value)}")
-        self.read(selector, "dispatchEvent(new Event('change'))")
+        # In one script, or the page could redraw the field between the two steps.
+        self.evaluate(f"""{{
+            const field = document.querySelector({json.dumps(selector)});
+            field.value = {json.dumps(value)};
+            field.dispatchEvent(new Event("change"));
+        }}""")
 
     def level(self, selector, x=0.5, y=0.5):
         """The green level of a canvas or video at a place."""

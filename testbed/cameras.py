@@ -48,11 +48,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, seconds=15.0):
-    """What `condition` gives once that is true."""
+def wait_for(condition, seconds=15.0, why_not=str):
+    """What `condition` gives once that is true. A failure shows what `why_not` gives."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"Not so after {seconds} s."
+        assert time.monotonic() < deadline, f"Not so after {seconds} s. {why_not()}"
         time.sleep(0.02)
     return result
 

@@ -43,7 +43,7 @@ def sources():
 def live(browser, folder, settings, sources):
     (folder / "gate.yaml").write_text(settings)
     with Live(*sources, config=quick_config(folder / "gate.yaml")) as live:
-        wait_for(lambda: live.status()["healthy"], 60)
+        wait_for(lambda: live.status()["healthy"], 60, lambda: live.status()["problems"])
         yield live
 
 

@@ -18,8 +18,12 @@ def settings(folder):
     return "{web: 0, record: {folder: ., name: gate}}"
 
 
+def shown(luma):
+    return pytest.approx((luma - 16) * 255 / 219, abs=4)
+
+
 def wait_until_it_plays(page, luma):
-    wait_for(lambda: page.level("#video") == pytest.approx((luma - 16) * 255 / 219, abs=4))
+    wait_for(lambda: page.level("#video") == shown(luma))
 
 
 def typed(moment):
@@ -82,8 +86,18 @@ def test_fast_playback_lets_go_of_what_it_has_shown(page):
     page.call("Emulation.setTimezoneOverride", timezoneId="UTC")
     page.choose("#go-to", typed(NOON + 3600))
     wait_until_it_plays(page, FIRST)
+    page.click("#pause")
+    page.wait_for_text("#pause", "Play")
     for speed in ("2×", "4×", "8×"):
         page.click("#speed")
         page.wait_for_text("#speed", speed)
-    wait_until_it_plays(page, SECOND)
-    assert page.evaluate("video.buffered.start(0)") > 0
+    # The page notes the picture itself, as it may be over between two looks from here.
+    page.evaluate("""window.levels = [];
+        video.addEventListener("timeupdate", () => {
+            const context = new OffscreenCanvas(1, 1).getContext("2d");
+            context.drawImage(video, 0, 0, 1, 1);
+            levels.push(context.getImageData(0, 0, 1, 1).data[1]);
+        })""")
+    page.click("#pause")
+    wait_for(lambda: shown(SECOND) in page.evaluate("levels"), 60)
+    page.wait_for("video.buffered.start(0) > 0")

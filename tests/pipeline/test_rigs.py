@@ -60,6 +60,8 @@ def test_a_slow_deep_thermal_file_meets_a_wider_later_video_with_no_config(tmp_p
     vis = write_clip(tmp_path / "vis.mp4", pictures, fps=12, options={"preset": "ultrafast"})
     out, report_file = tmp_path / "out.mp4", tmp_path / "report.json"
     arguments = [ir, vis, "-o", out, "--report", report_file, "--preset", "fast"]
+    # This rule draws all warm things bright, so that the picture tells where thermal lies.
+    arguments += ["--set", "fusion.low_band.rule=natural"]
     app(["fuse", *map(str, arguments)], standalone_mode=False)
 
     report = json.loads(report_file.read_text())

@@ -214,3 +214,9 @@ class Session:
         problems += filter(None, (worker.problem for worker in self._outputs.workers.values()))
         for problem in problems:
             self.report.add_problem(problem)
+        is_unfused = self.report.frames == self.report.frames_not_fused
+        if is_unfused and self._last.mapping is None and self._last.thermal and self._last.visible:
+            logger.warning(
+                "Nothing was fused, because the run ended before the cameras were aligned. Let it "
+                "run longer, or make a rig with `streamfuse align` and give it with --rig."
+            )

@@ -229,9 +229,10 @@ def test_the_manuals_example(tmp_path, monkeypatch):
     assert [bool(read_frames(path)) for path in (tmp_path / "recordings").iterdir()] == [True] * 2
 
 
-def test_the_summary_counts_only_fused_frames_as_fused():
+def test_the_summary_counts_only_fused_frames_as_fused(caplog):
     config = quick_config(align="auto", live={"duration": 0.5})
     report = fuse_live(FakeCamera(9, flat(90, 64, 64)), FakeCamera(), ListSink(), config=config)
     report.live["dropped"] = 3
     assert report.summary().startswith(f"Fused 0 of {report.frames + 3} frames in ")
     assert f"(3 dropped, {report.frames} shown unfused)" in report.summary()
+    assert "ended before the cameras were aligned" in caplog.text

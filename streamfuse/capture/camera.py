@@ -3,7 +3,7 @@
 import heapq
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -58,13 +58,17 @@ class Camera(Source):
         self._has_worked = False
 
     def frames(self) -> Iterator[Frame]:
+        # Raised out here, it is not chained to PyAV's error, which holds the password, and its
+        # traceback does not keep the decoder and its threads alive.
+        raise (yield from self._until_failure())
+
+    def _until_failure(self) -> Generator[Frame, None, StreamfuseError]:
         try:
             with self._connect() as stream:
                 yield from self._read(stream)
-            failure: StreamfuseError = CameraLostError(f"{self.name} ended the stream.")
         except av.FFmpegError as error:
-            failure = self._explain(error)
-        raise failure  # Out here it is not chained to PyAV's error, which holds the password.
+            return self._explain(error)
+        return CameraLostError(f"{self.name} ended the stream.")
 
     def _connect(self) -> AbstractContextManager[CodedStream]:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 import time
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -20,7 +21,9 @@ SNAPSHOT = cv2.imencode(".jpg", flat(90, 96, 72))[1].tobytes()
 def settings(folder):
     write_segment(folder, RECORDED, [60] * 100 + [200] * 100)
     zones = f"[{{name: '{DOOR}', polygon: [[0.1, 0.1], [0.4, 0.1], [0.4, 0.6]], kinds: [warm]}}]"
-    return f"{{web: 0, record: {{folder: ., name: gate}}, watch: {{zones: {zones}}}}}"
+    # The time that the camera draws into its pictures would raise events of its own.
+    watch = f"{{zones: {zones}, min_duration: 600}}"
+    return f"{{web: 0, record: {{folder: ., name: gate}}, watch: {watch}}}"
 
 
 def event(name, utc, phase="end"):
@@ -45,12 +48,15 @@ def test_an_event_appears_as_it_happens_and_plays(page, live):
     assert page.text("#happening") == ""
 
     for chosen in ("#events button", "#marks div"):
+        wait_for(partial(page.shows, chosen))
         page.stroke([page.point(chosen)])
         wait_for(lambda: page.level("#video") > 200)
         page.click("#go-live")
 
-    live.lookout.store.save(event("missed", RECORDED - 300))
-    page.click("#events li + li button")
+    # In a gap. One from before all footage would expire.
+    live.lookout.store.save(event("missed", RECORDED + 300))
+    wait_for(partial(page.shows, "#events li + li"))
+    page.click("#events button")
     page.wait_for_text("#event-picture", "It was not recorded.")
     assert page.level("#event-picture canvas") == 90
 

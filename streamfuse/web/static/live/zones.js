@@ -30,7 +30,8 @@ export class Zones {
       ofAllTabs.set("zones", always.checked ? null : "hidden");
       this.#draw();
     };
-    panel.ontoggle = () => this.#select(null);
+    // The event comes late, and may follow a click inside the opened panel.
+    panel.ontoggle = () => this.#select(panel.open ? this.#selected : null);
     $("#add-zone").onclick = () => this.#add({ name: this.#freeName() });
     $("#add-exclusion").onclick = () => this.#add({});
     $("#cancel-zones").onclick = () => this.#revert();
